@@ -1,0 +1,199 @@
+"""The Rust extension. Points and scalars are in their standard encodings; members count from 1."""
+
+from collections.abc import Sequence
+from typing import Self, final
+
+__all__ = [
+    "Code",
+    "CoinKey",
+    "Dealing",
+    "Evaluation",
+    "Handshake",
+    "InvalidData",
+    "Party",
+    "Secret",
+    "Share",
+    "Stream",
+    "Tally",
+    "Transcript",
+    "back_ends",
+    "check_point",
+    "hash_to_curve",
+    "multi_exp",
+    "point_size",
+    "repeat_unit",
+    "verify_degree",
+    "verify_signature",
+]
+
+class InvalidData(ValueError):
+    """Bytes were refused. The message is a fixed text, and never holds a secret."""
+
+def point_size(curve: str) -> int: ...
+def check_point(curve: str, point: bytes) -> None:
+    """Raise unless this is the canonical encoding of a point of the prime-order group."""
+
+def hash_to_curve(curve: str, tag: bytes, message: bytes) -> bytes: ...
+def multi_exp(curve: str, terms: Sequence[tuple[bytes, bytes]]) -> bytes:
+    """The sum of scalar times point. Variable time: for public scalars."""
+
+def verify_degree(curve: str, points: Sequence[bytes], k: int) -> None:
+    """Raise unless the values at 0, 1, 2, ... have degree exactly k - 1 and a non-zero start."""
+
+def verify_signature(identity_key: bytes, message: bytes, signature: bytes) -> None: ...
+def repeat_unit(curve: str, count: int) -> None:
+    """Do `count` constant-time variable-base multiplications: the benchmarks' unit of CPU."""
+
+def back_ends() -> list[str]:
+    """The instruction sets of this processor that the curve libraries have code for."""
+
+@final
+class Secret:
+    """Thirty-two bytes that stay in Rust and are wiped: a seed, a storage key or a key share."""
+
+    @staticmethod
+    def random() -> Secret: ...
+    @staticmethod
+    def from_bytes(data: bytes) -> Secret: ...
+    @staticmethod
+    def stretch(passphrase: bytes, salt: bytes, memory_kib: int, passes: int) -> Secret:
+        """A storage key, by Argon2id."""
+    def seal(self, context: bytes, secret: Secret) -> bytes: ...
+    def unseal(self, context: bytes, sealed: bytes) -> Secret: ...
+    def identity_key(self) -> bytes:
+        """The Ed25519 public key of this seed."""
+    def sign(self, message: bytes) -> bytes: ...
+    def encryption_key(self) -> bytes:
+        """The one-use ristretto255 public key of this seed."""
+    def public_share(self, curve: str) -> bytes:
+        """This scalar times the standard generator."""
+    def reveal(self) -> bytes:
+        """A copy that cannot be wiped. Only for an export that the user asked for."""
+    def erase(self) -> None: ...
+
+@final
+class Tally:
+    """One vote of `width` bytes per sender and instance; only a sender's first counts."""
+
+    def __new__(
+        cls,
+        senders: int,
+        instances: int,
+        width: int,
+        thresholds: Sequence[int],
+        turnout: int | None = None,
+    ) -> Self: ...
+    def add(self, sender: int, bitmap: bytes, values: bytes) -> bool:
+        """Count one value for all the instances, or one each. False if it has voted otherwise."""
+    def repeat(self, source: Tally, sender: int, bitmap: bytes) -> tuple[bool, bytes | None]:
+        """As `add`, with the values it voted in `source`. Also returns those not there yet."""
+    def crossed(self) -> list[int]:
+        """The instances in which a value reached a threshold, or votes came at or past turnout."""
+    def count(self, instance: int, value: bytes) -> int: ...
+    def quorum(self, instance: int, size: int) -> bytes | None:
+        """A value with at least `size` votes."""
+
+@final
+class Code:
+    """A Reed-Solomon code in which `dimension` fragments hold a payload of `length` bytes."""
+
+    def __new__(cls, dimension: int, length: int) -> Self: ...
+    @property
+    def fragment_size(self) -> int: ...
+    def encode(self, payload: bytes, members: Sequence[int]) -> list[bytes]: ...
+    def decode(self, fragments: dict[int, bytes], seed: Secret) -> bytes | None:
+        """Correct up to half the spare fragments. With more errors the result may be wrong."""
+
+@final
+class Handshake:
+    """Noise XK. The dialler passes the identity key that it expects, and the listener None."""
+
+    def __new__(cls, identity: Secret, expected: bytes | None, prologue: bytes) -> Self: ...
+    def write(self, payload: bytes) -> bytes: ...
+    def read(self, message: bytes) -> bytes: ...
+    def is_with(self, peer: bytes) -> bool:
+        """Whether it is complete, and the other end holds the identity key `peer`."""
+    def finish(self, peer: bytes, max_frame: int) -> Stream:
+        """Raise unless `is_with(peer)`."""
+
+@final
+class Stream:
+    def seal(self, frame: bytes) -> bytes: ...
+    def open(self, data: bytes) -> list[bytes]:
+        """The frames that these bytes complete."""
+
+@final
+class Dealing:
+    """A dealing that has passed the public checks."""
+
+@final
+class Share:
+    """A member's good share of one dealing. Secret."""
+
+@final
+class CoinKey:
+    """A member's share of one agreement's coin key, with the public commitment. Secret."""
+
+@final
+class Evaluation:
+    """A member's point on the key polynomial, and on its blinder. Secret."""
+
+@final
+class Transcript:
+    """The agreed dealers' commitments, and the KEY messages verified against them so far."""
+
+@final
+class Party:
+    """One member's computations. The same seed and inputs always give the same bytes.
+
+    Messages come as a map from sender to bytes. `verify_*` raises, and `find_bad_*` returns the
+    senders at fault. Private messages (HELP, RANDEX) are encrypted to the recipient's one-use key.
+    """
+
+    def __new__(
+        cls,
+        curve: str,
+        sid: bytes,
+        t: int,
+        k: int,
+        me: int,
+        seed: Secret,
+        encryption_keys: Sequence[bytes],
+    ) -> Self: ...
+    def erase(self) -> None:
+        """Wipe its keys and every Share, CoinKey and Evaluation that it made."""
+    def randomness(self, label: str) -> Secret: ...
+    def dealing_size(self, dealer: int) -> int: ...
+    def deal(self) -> bytes: ...
+    def receive_dealing(self, dealer: int, payload: bytes) -> tuple[Dealing, Share | None]:
+        """Raise if a public check fails. The share is None if it is not good."""
+    def key_commitments(self, dealing: Dealing) -> bytes: ...
+    def complain(self, dealing: Dealing) -> bytes: ...
+    def verify_complaint(self, dealing: Dealing, victim: int, complaint: bytes) -> None: ...
+    def help(self, dealing: Dealing, share: Share, victim: int) -> bytes: ...
+    def recover(self, dealing: Dealing, helps: dict[int, bytes]) -> tuple[Share | None, list[int]]:
+        """The share, if t + 1 helpers are right, and the helpers found to be wrong."""
+    def coin_key(
+        self, agreement: int, dealings: Sequence[Dealing], shares: Sequence[Share]
+    ) -> CoinKey: ...
+    def coin_share(self, key: CoinKey, round: int) -> bytes: ...
+    def find_bad_coin_shares(
+        self, key: CoinKey, round: int, shares: dict[int, bytes]
+    ) -> list[int]: ...
+    def toss(self, key: CoinKey, round: int, shares: dict[int, bytes]) -> bool: ...
+    def transcript(self, dealers: Sequence[int], vectors: bytes) -> Transcript: ...
+    def randex(self, transcript: Transcript, shares: Sequence[Share]) -> list[bytes]:
+        """The message for each member in turn."""
+    def interpolate_randex(self, messages: dict[int, bytes]) -> Evaluation:
+        """From exactly t + 1 messages, unchecked."""
+    def verify_evaluation(self, transcript: Transcript, evaluation: Evaluation) -> None: ...
+    def locate_randex_errors(self, messages: dict[int, bytes]) -> list[int] | None:
+        """Suspects, by error correction. They are certainly at fault if 2t + 1 senders remain."""
+    def find_bad_randex(self, transcript: Transcript, messages: dict[int, bytes]) -> list[int]: ...
+    def key_message(self, dealers: Sequence[int], evaluation: Evaluation) -> bytes: ...
+    def find_bad_keys(self, transcript: Transcript, messages: dict[int, bytes]) -> list[int]:
+        """The transcript remembers the good ones."""
+    def public_shares(self, transcript: Transcript) -> list[bytes]:
+        """The public key, then every member's public share, once k KEY messages were good."""
+    def key_share(self, evaluation: Evaluation) -> Secret:
+        """The one secret that outlives `erase`."""

@@ -1,0 +1,70 @@
+//! ristretto255 (RFC 9496), on curve25519-dalek.
+
+use std::num::NonZero;
+use std::sync::LazyLock;
+
+use curve25519_dalek::ristretto::RistrettoBasepointTable;
+use curve25519_dalek::traits::VartimeMultiscalarMul;
+use curve25519_dalek::{RistrettoPoint, Scalar};
+use hash2curve::{ExpandMsg, ExpandMsgXmd, Expander};
+use sha2::Sha512;
+use sha2::digest::consts::U16;
+
+use super::{Curve, GENERATOR_TAG};
+
+#[derive(Clone, Copy)]
+pub struct Ristretto255;
+
+static H: LazyLock<RistrettoPoint> =
+    LazyLock::new(|| Ristretto255::hash_to_curve(GENERATOR_TAG, b"H"));
+static H_TABLE: LazyLock<RistrettoBasepointTable> =
+    LazyLock::new(|| RistrettoBasepointTable::create(&H));
+
+impl Curve for Ristretto255 {
+    type Scalar = Scalar;
+    type Point = RistrettoPoint;
+
+    const POINT_SIZE: usize = 32;
+    const COFACTOR: u64 = 1;
+
+    fn encode_scalar(scalar: &Scalar) -> [u8; 32] {
+        scalar.to_bytes()
+    }
+
+    fn canonical_scalar(bytes: &[u8; 32]) -> Option<Scalar> {
+        Scalar::from_canonical_bytes(*bytes).into()
+    }
+
+    fn reduce(bytes: &[u8; 64]) -> Scalar {
+        Scalar::from_bytes_mod_order_wide(bytes)
+    }
+
+    fn hash_to_curve(tag: &[u8], message: &[u8]) -> RistrettoPoint {
+        const LENGTH: NonZero<u16> = NonZero::new(64).unwrap();
+        let mut uniform = [0; 64];
+        <ExpandMsgXmd<Sha512> as ExpandMsg<U16>>::expand_message(&[message], &[tag], LENGTH)
+            .expect("the tag is not empty")
+            .fill_bytes(&mut uniform)
+            .expect("64 bytes were asked for");
+        RistrettoPoint::from_uniform_bytes(&uniform)
+    }
+
+    fn h() -> RistrettoPoint {
+        *H
+    }
+
+    fn mul_g(scalar: &Scalar) -> RistrettoPoint {
+        RistrettoPoint::mul_base(scalar)
+    }
+
+    fn mul_h(scalar: &Scalar) -> RistrettoPoint {
+        &*H_TABLE * scalar
+    }
+
+    fn multi_exp(terms: &[(Scalar, RistrettoPoint)]) -> RistrettoPoint {
+        RistrettoPoint::vartime_multiscalar_mul(
+            terms.iter().map(|(scalar, _)| scalar),
+            terms.iter().map(|(_, point)| point),
+        )
+    }
+}
