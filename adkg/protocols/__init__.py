@@ -1,0 +1,1 @@
+"""The protocols, as coroutines over a `Channel`. Rule numbers are docs/protocol.md's. Internal."""

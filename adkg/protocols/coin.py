@@ -1,0 +1,64 @@
+"""The threshold coins (E) of a family of agreements.
+
+No t members can predict a coin before an honest one releases its share, and any t + 1 valid shares
+give the same bit.
+"""
+
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+
+from adkg.crypto import CoinKey, InvalidData, Party
+from adkg.protocols.channel import Channel, Signal
+from adkg.protocols.events import Fault
+from adkg.protocols.messages import Coin
+
+
+class Coins:
+    """`key_of(instance)` is called only when that agreement needs a coin, and may wait."""
+
+    def __init__(
+        self,
+        channel: Channel,
+        party: Party,
+        instances: int,
+        key_of: Callable[[int], Awaitable[CoinKey]],
+    ) -> None:
+        self._channel, self._party, self._key_of = channel, party, key_of
+        self._arrived = {instance: Signal(channel) for instance in range(1, instances + 1)}
+        self._shares = defaultdict[tuple[int, int], dict[int, bytes]](dict)
+        channel.on(Coin, self._on_coin)
+
+    def release(self, instance: int, round: int) -> None:
+        """Send this member's share to all, as soon as it has the key."""
+        self._channel.spawn(self._release(instance, round))
+
+    async def toss(self, instance: int, round: int) -> bool:
+        channel, shares = self._channel, self._shares[instance, round]
+        key = await self._key_of(instance)
+        valid: dict[int, bytes] = {}
+        tested = 0
+
+        def enough_to_test() -> bool:
+            return len(valid) + len(shares) - tested > channel.t
+
+        while missing := channel.t + 1 - len(valid):
+            await self._arrived[instance].until(enough_to_test)
+            batch = dict(list(shares.items())[tested : tested + missing])
+            tested += missing
+            for liar in self._party.find_bad_coin_shares(key, round, batch):
+                reason = f"its coin share for agreement {instance}, round {round} does not verify"
+                channel.blame(liar, Fault.BAD_COIN, reason, batch.pop(liar))
+            valid |= batch
+        channel.paths["coin"] += 1
+        return self._party.toss(key, round, valid)
+
+    async def _release(self, instance: int, round: int) -> None:
+        share = self._party.coin_share(await self._key_of(instance), round)
+        self._channel.broadcast(Coin(instance, round, share))
+
+    def _on_coin(self, sender: int, message: Coin) -> None:
+        if message.instance not in self._arrived:
+            raise InvalidData("there is no such agreement")
+        kept = self._shares[message.instance, message.round]
+        if self._channel.keep_first(kept, sender, message.share, "coin shares"):
+            self._arrived[message.instance].notify()

@@ -1,0 +1,53 @@
+"""Key derivation (F.3 to F.5): the public key, and the public share of every member.
+
+The commitments hide the key until now, so that nobody could steer it. Each member opens its own
+public share against them; any k valid ones give all the rest, absent members' too.
+"""
+
+from adkg.crypto import Evaluation, Party, Transcript
+from adkg.protocols.channel import Channel, Signal
+from adkg.protocols.events import Fault
+from adkg.protocols.messages import Key
+
+
+class Derivation:
+    def __init__(self, channel: Channel, party: Party, k: int) -> None:
+        self._channel, self._party, self._k = channel, party, k
+        self._claims: dict[int, bytes] = {}
+        self._arrived = Signal(channel)
+        channel.on(Key, self._on_key)
+
+    async def run(
+        self, dealers: list[int], transcript: Transcript, evaluation: Evaluation
+    ) -> list[bytes]:
+        """Y_0..Y_n."""
+        self._channel.broadcast(Key(self._party.key_message(dealers, evaluation)))
+        tested = wrong = 0
+
+        def enough_to_test() -> bool:
+            return len(self._claims) - wrong >= self._k
+
+        while tested - wrong < self._k:
+            await self._arrived.until(enough_to_test)
+            # Spare claims are tested too: that is cheaper than interpolating their senders' shares.
+            batch = dict(list(self._claims.items())[tested:])
+            liars = self._party.find_bad_keys(transcript, batch)
+            tested, wrong = tested + len(batch), wrong + len(liars)
+            for liar in liars:
+                self._channel.paths["key-culprit"] += 1
+                self._blame(liar)
+        return self._party.public_shares(transcript)
+
+    def audit(self, points: list[bytes]) -> None:
+        """Blame those whose claim came too late to be tested, and is not their public share."""
+        for sender, claim in self._claims.items():
+            if not claim.startswith(points[sender]):
+                self._blame(sender)
+
+    def _blame(self, liar: int) -> None:
+        reason = "its KEY does not open the commitment to its share"
+        self._channel.blame(liar, Fault.BAD_KEY, reason, self._claims[liar])
+
+    def _on_key(self, sender: int, message: Key) -> None:
+        if self._channel.keep_first(self._claims, sender, message.claim, "KEY"):
+            self._arrived.notify()

@@ -1,0 +1,84 @@
+"""What a protocol tells its node. The node stores each step's events before it sends the frames."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from adkg.crypto import Secret
+from adkg.protocols.messages import Outcome
+
+
+class Fault(StrEnum):
+    """What no honest member ever does. Silence and slowness are not faults."""
+
+    MALFORMED = "malformed"
+    EQUIVOCATION = "equivocation"
+    BAD_DEALING = "bad-dealing"
+    BAD_SHARE = "bad-share"
+    FALSE_COMPLAINT = "false-complaint"
+    BAD_HELP = "bad-help"
+    BAD_FRAGMENT = "bad-fragment"
+    BAD_PROPOSAL = "bad-proposal"
+    BAD_COIN = "bad-coin"
+    BAD_RANDEX = "bad-randex"
+    BAD_KEY = "bad-key"
+    BAD_OUTCOME = "bad-outcome"
+    BAD_SIGNATURE = "bad-signature"
+    FLOOD = "flood"
+
+
+class Phase(StrEnum):
+    CONNECTING = "connecting"
+    SHARING = "sharing"
+    AGREEMENT = "agreement"
+    SAMPLING = "sampling"
+    DERIVATION = "derivation"
+    CATCHING_UP = "catching-up"
+    RETIRING = "retiring"
+    RETIRED = "retired"
+
+
+class Event(Struct, frozen=True):
+    pass
+
+
+class Entered(Event, frozen=True):
+    phase: Phase
+
+
+class Blame(Event, frozen=True):
+    """`member` did `fault`. `evidence` is what it sent, cut to 512 bytes, and holds no secret."""
+
+    member: int
+    fault: Fault
+    reason: str
+    evidence: bytes
+
+
+class Agreed(Event, frozen=True):
+    dealers: list[int]
+
+
+class Output(Event, frozen=True):
+    """The result. There is no share if this member has lost its one-use key."""
+
+    outcome: Outcome
+    share: Secret | None
+
+
+class Confirmed(Event, frozen=True):
+    member: int
+    signature: bytes
+
+
+class Farewell(Event, frozen=True):
+    """This member has retired. It owes latecomers these RANDEX ciphertexts, if it sent DONE."""
+
+    done: bool
+    randex: dict[int, bytes]
+
+
+class Departed(Event, frozen=True):
+    """Another member, or this one, has retired."""
+
+    member: int

@@ -1,0 +1,166 @@
+"""Every wire message. A frame is a MessagePack array of them.
+
+No message names its sender: the authenticated link supplies that. Lengths and ranges that depend
+on the ceremony are checked by the handler that first sees the message.
+"""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Annotated
+
+from msgspec import Meta, MsgspecError, Struct, msgpack
+
+from adkg.crypto import InvalidData
+
+MAX_ROUND = 128
+"""An agreement needs a later round with probability about 2^-126."""
+
+DEALINGS, PROPOSALS = 0, 1
+"""The topics of the two families of broadcasts."""
+
+ZERO, ONE, BOTH, NONE = b"0", b"1", b"2", b"-"
+"""The values of agreement votes. BOTH appears only in SET, and NONE only in EST2 and AUX2."""
+
+Digest = Annotated[bytes, Meta(min_length=32, max_length=32)]
+Pair = Annotated[bytes, Meta(min_length=64, max_length=64)]
+Short = Annotated[bytes, Meta(min_length=1, max_length=320)]
+Index = Annotated[int, Meta(ge=1, le=65535)]
+Round = Annotated[int, Meta(ge=1, le=MAX_ROUND)]
+
+
+class Step(IntEnum):
+    EST1 = 1
+    AUX1 = 2
+    SET = 3
+    EST2 = 4
+    AUX2 = 5
+    TERM = 6
+
+
+class Message(
+    Struct,
+    frozen=True,
+    array_like=True,
+    forbid_unknown_fields=True,
+    omit_defaults=True,
+    kw_only=True,
+    gc=False,
+):
+    topic: Annotated[int, Meta(ge=0, le=127)] = 0
+
+
+class Propose(Message, frozen=True, tag=1):
+    """The payload of the sender's own broadcast."""
+
+    payload: bytes
+
+
+class Echo(Message, frozen=True, tag=2):
+    """A vote in each broadcast of a bitmap, for the digests in the same order."""
+
+    instances: Short
+    digests: bytes
+
+
+class Ready(Message, frozen=True, tag=3):
+    """As ECHO. No digests means: those of my ECHO."""
+
+    instances: Short
+    digests: bytes
+
+
+class Need(Message, frozen=True, tag=4):
+    instance: Index
+
+
+class Yours(Message, frozen=True, tag=5):
+    instance: Index
+    fragment: bytes
+
+
+class Mine(Message, frozen=True, tag=6):
+    instance: Index
+    fragment: bytes
+
+
+class Complain(Message, frozen=True, tag=7):
+    dealer: Index
+    proof: Short
+
+
+class Help(Message, frozen=True, tag=8):
+    dealer: Index
+    ciphertext: Short
+
+
+class Vote(Message, frozen=True, tag=9):
+    """The same vote in each binary agreement of a bitmap. TERM is always sent as round 1."""
+
+    step: Step
+    round: Round
+    value: Short
+    instances: Short
+
+
+class Coin(Message, frozen=True, tag=10):
+    instance: Index
+    round: Round
+    share: Short
+
+
+class Randex(Message, frozen=True, tag=11):
+    ciphertext: Pair
+
+
+class Key(Message, frozen=True, tag=12):
+    """The sender's public share, then its blinder and the proof."""
+
+    claim: Short
+
+
+class Confirm(Message, frozen=True, tag=13):
+    """The sender has stored its share, and signs the outcome's digest."""
+
+    signature: Pair
+
+
+class Done(Message, frozen=True, tag=14):
+    digest: Digest
+
+
+class Retire(Message, frozen=True, tag=15):
+    pass
+
+
+class Retired(Message, frozen=True, tag=16):
+    """The sender has erased its ceremony secrets, and needs nothing more."""
+
+
+class Fetch(Message, frozen=True, tag=17):
+    pass
+
+
+class Outcome(Message, frozen=True, tag=18):
+    """The public result: T as a bitmap, the vectors A and B of its dealers, and Y_0..Y_n."""
+
+    dealers: Short
+    vectors: bytes
+    points: bytes
+
+
+_Any = (
+    Propose | Echo | Ready | Need | Yours | Mine | Complain | Help | Vote | Coin | Randex | Key
+    | Confirm | Done | Retire | Retired | Fetch | Outcome
+)  # fmt: skip
+_decoder = msgpack.Decoder(list[_Any])
+
+
+def encode(messages: Sequence[Message]) -> bytes:
+    return msgpack.encode(messages)
+
+
+def decode(frame: bytes) -> Sequence[Message]:
+    try:
+        return _decoder.decode(frame)
+    except (MsgspecError, UnicodeDecodeError, RecursionError):
+        raise InvalidData("the frame does not decode") from None
