@@ -1,0 +1,159 @@
+"""A ceremony's public result, which anyone can check."""
+
+from hashlib import sha256
+from typing import Self
+
+from adkg.ceremony import files
+from adkg.ceremony.card import clean_name
+from adkg.ceremony.files import StrPath, parse_hex
+from adkg.ceremony.plan import member_tables
+from adkg.ceremony.terms import TERMS_FIELDS, Member, Terms
+from adkg.crypto import InvalidData, point_size, verify_degree, verify_signature
+from adkg.errors import AdkgError, UsageError
+from adkg.protocols import bitmap
+from adkg.protocols.messages import Outcome
+from adkg.protocols.retirement import points_of, result_digest
+
+_FIELDS = (
+    *("format", "version", *TERMS_FIELDS, "n", "epoch", "test", "fingerprint", "public_key"),
+    *("public_shares", "dealers", "commitments_hash", "members", "signatures"),
+)
+
+
+class Record:
+    """The terms, the public key and public shares, and the signatures of those who hold a share."""
+
+    def __init__(
+        self,
+        terms: Terms,
+        dealers: list[int],
+        commitments_hash: bytes,
+        points: list[bytes],
+        signatures: dict[int, bytes],
+        place: str = "the record",
+    ) -> None:
+        self._terms, self._commitments_hash, self._points = terms, commitments_hash, points
+        self._signatures, self._place = signatures, place
+        self.curve, self.n = terms.curve, len(terms.members)
+        self.faults, self.threshold = terms.faults, terms.threshold
+        self.epoch = 0
+        self.test = terms.test
+        """The key comes from the simulator, and anyone can work out its secret."""
+        self.fingerprint = terms.sid().hex()
+        self.public_key, self.public_shares = points[0], points[1:]
+        self.dealers = dealers
+
+    def __repr__(self) -> str:
+        return f"<Record {self.threshold} of {self.n}, {self.curve}: {self.public_key.hex()}>"
+
+    @property
+    def signers(self) -> list[int]:
+        """The members who signed that they hold their share. `verify` checks that they did."""
+        return sorted(self._signatures)
+
+    def verify(self) -> None:
+        """Raise AdkgError unless the degree is right and more than t members signed, all validly.
+
+        That shows that the listed members made this key. Who they are is for the reader to judge,
+        by the fingerprint or their identity keys.
+        """
+        try:
+            verify_degree(self.curve, self._points, self.threshold)
+        except InvalidData as error:
+            raise self._invalid(str(error)) from None
+        if len(self.dealers) < self.n - self.faults:
+            raise self._invalid(f"it has fewer than n - t = {self.n - self.faults} dealers")
+        signed = result_digest(
+            self._terms.sid(),
+            bitmap.pack(self.dealers, self.n),
+            self._commitments_hash,
+            b"".join(self._points),
+        )
+        for index, signature in self._signatures.items():
+            try:
+                verify_signature(self._terms.members[index - 1].identity_key, signed, signature)
+            except InvalidData:
+                cause = f"the signature of {self._terms.label(index)} does not match it"
+                raise self._invalid(cause) from None
+        if len(self._signatures) <= self.faults:
+            raise self._invalid(
+                f"{len(self._signatures)} members signed it, and it takes {self.faults + 1} to be "
+                "sure of an honest one"
+            )
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        """Read a record, without verifying it."""
+        return cls.from_json(files.read_text(path), str(path))
+
+    @classmethod
+    def from_json(cls, text: str, place: str = "record") -> Self:
+        fields = files.parse(text, place, "record")
+        fields.expect(_FIELDS)
+        members = [
+            Member(
+                clean_name(table.text("name"), table.at("name")),
+                table.hex("identity_key", 32),
+                table.hex("encryption_key", 32),
+            )
+            for table in member_tables(fields, Member.__struct_fields__)
+        ]
+        terms, n = Terms.from_fields(fields, members), len(members)
+        size, shares = point_size(terms.curve), fields.items("public_shares")
+        if fields.integer("n") != n or len(shares) != n:
+            raise UsageError(
+                f"{place}: n, members and public_shares disagree on the number of members. Get a "
+                "fresh copy of the file."
+            )
+        points = [fields.hex("public_key", size)]
+        for index, share in enumerate(shares, 1):
+            points.append(parse_hex(share, size, fields.at(f"public share {index}")))
+        dealers, signatures = fields.members("dealers", n), fields.by_member("signatures", n, 64)
+        record = cls(terms, dealers, fields.hex("commitments_hash", 32), points, signatures, place)
+        if fields.hex("fingerprint", 32) != terms.sid() or fields.integer("epoch") != record.epoch:
+            raise record._invalid("its fingerprint does not match its terms and members")
+        return record
+
+    def to_json(self) -> str:
+        members = [
+            {
+                "index": index,
+                "name": member.name,
+                "identity_key": member.identity_key.hex(),
+                "encryption_key": member.encryption_key.hex(),
+            }
+            for index, member in enumerate(self._terms.members, 1)
+        ]
+        values = {
+            **self._terms.to_fields(),
+            "n": self.n,
+            "epoch": self.epoch,
+            "test": self.test,
+            "fingerprint": self.fingerprint,
+            "public_key": self.public_key.hex(),
+            "public_shares": [share.hex() for share in self.public_shares],
+            "dealers": self.dealers,
+            "commitments_hash": self._commitments_hash.hex(),
+            "members": members,
+            "signatures": {str(j): self._signatures[j].hex() for j in self.signers},
+        }
+        return files.to_json("record", values)
+
+    @classmethod
+    def _of_outcome(cls, terms: Terms, outcome: Outcome) -> Self:
+        dealers, points = bitmap.unpack(outcome.dealers), points_of(outcome, terms.curve)
+        return cls(terms, dealers, sha256(outcome.vectors).digest(), points, {})
+
+    def _shortfall(self) -> str | None:
+        """A warning, if too few shares are confirmed to use the key or to lose one."""
+        count = len(self._signatures)
+        if count > self.threshold:
+            return None
+        state = "there is none to spare" if count == self.threshold else "it may not be usable yet"
+        return f"{count} shares are confirmed and the key needs {self.threshold}, so {state}."
+
+    def _invalid(self, cause: str) -> AdkgError:
+        return AdkgError(
+            f"{self._place} is not valid: {cause}. Do not use this key; ask a member for its "
+            "record (`adkg export --format record`)."
+        )

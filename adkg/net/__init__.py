@@ -1,0 +1,1 @@
+"""Authenticated, encrypted and self-repairing links among the members. Internal."""

@@ -1,0 +1,20 @@
+"""Enough file descriptors for a committee's links."""
+
+import resource
+
+from adkg.errors import UsageError
+from adkg.net.links import SPARE_HANDSHAKES
+
+
+def allow_open_files(n: int) -> None:
+    """Raise this process's soft limit to cover two links and two handshakes per member."""
+    needed, wanted = 3 * n + 64, 4 * n + SPARE_HANDSHAKES + 2048
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if hard != resource.RLIM_INFINITY and hard < needed:
+        raise UsageError(
+            f"{n} members need {needed} open files, and this process may have {hard}. Raise the "
+            "limit with `ulimit -n`."
+        )
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        limit = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
