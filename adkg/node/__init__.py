@@ -1,0 +1,1 @@
+"""A real member: its home, its journal, and its part in a ceremony."""

@@ -1,0 +1,64 @@
+"""`adkg check`: everything that `run` would need, tried without starting the ceremony."""
+
+import asyncio
+from contextlib import ExitStack, suppress
+
+from adkg.ceremony.plan import Ceremony
+from adkg.errors import UsageError
+from adkg.net.links import Links
+from adkg.node import storage
+from adkg.node.home import Home
+from adkg.node.ledger import Ledger
+from adkg.node.member import addresses_of, listen_for, roster_of
+
+
+class _NoInbox:
+    def __init__(self) -> None:
+        self.muted: set[int] = set()
+
+    def deliver(self, sender: int, frame: bytes) -> None:
+        """A connection that is only checking carries no frames."""
+
+    def mute(self, sender: int) -> None:
+        self.muted.add(sender)
+
+
+async def check(
+    home: Home, ceremony: Ceremony, *, listen: str | None, wait: float, key: str | None = None
+) -> tuple[int, dict[int, str | None]]:
+    """This member's index, and for each other one None or what is wrong.
+
+    Another member answers if it is running `check` or `run` within `wait` seconds.
+    """
+    ledger = Ledger(home, ceremony, key)
+    home._require_writable()
+    ledger.load()
+    if not ledger.has_share and ledger.seed() is None:
+        raise UsageError(
+            f"{ceremony._place}: the one-use key of the card of {ceremony._terms.label(ledger.me)} "
+            f"is not in {home.path}, so this member could get no share. Run `adkg card`, and plan "
+            "again with the new card."
+        )
+    changed = asyncio.Event()
+    roster, addresses = roster_of(ledger, only_checking=True), addresses_of(ceremony)
+    links = Links(roster, addresses, _NoInbox(), lambda _: changed.set())
+    with ExitStack() as stack:
+        # If this home's own `run` has the port, only dial.
+        is_running = storage.is_locked(ledger.lock_path)
+        try:
+            await links.open(
+                None if is_running else stack.enter_context(listen_for(ledger, listen))
+            )
+            with suppress(TimeoutError):
+                async with asyncio.timeout(wait):
+                    while len(links.reached) < ceremony.n - 1:
+                        changed.clear()
+                        await changed.wait()
+            await asyncio.sleep(0.1)  # Lets the last handshake finish at the other end too.
+        finally:
+            await links.close()
+    return ledger.me, {
+        j: None if j in links.reached else links.problems.get(j, f"no answer from {address}")
+        for j, address in addresses.items()
+        if j != ledger.me
+    }

@@ -1,0 +1,207 @@
+"""One member's folder.
+
+identity.json            the long-term key, sealed
+card.json                the newest card
+cards/KEY.secret         the seed of a card, sealed, until its ceremony retires
+cards/KEY.used           which ceremony the card went into
+ceremonies/FINGERPRINT/  ceremony.toml, status.json and, until retirement, the journal
+keys/NAME/               share.json (sealed), record.json, outcome.bin and farewell.json
+"""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+from adkg.ceremony import files
+from adkg.ceremony.card import Card, clean_name
+from adkg.ceremony.files import StrPath
+from adkg.ceremony.key import Key
+from adkg.ceremony.record import Record
+from adkg.ceremony.terms import clean_key_name
+from adkg.crypto import InvalidData, Secret, digest
+from adkg.errors import UsageError
+from adkg.net.address import Address
+from adkg.node import storage
+from adkg.node.identity import Identity, Keys, damaged
+
+Passphrase = str | Callable[[], str | None] | None
+
+
+def default_path() -> Path:
+    if chosen := os.environ.get("ADKG_HOME"):
+        return Path(chosen).expanduser()
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "adkg"
+
+
+class Home:
+    """An existing home. The passphrase, or a function that asks for it, is used on first need."""
+
+    def __init__(self, path: StrPath, passphrase: Passphrase = None) -> None:
+        self.path = Path(path).expanduser()
+        if not os.path.lexists(self.path / "identity.json"):
+            raise UsageError(
+                f"{self.path}: there is no readable adkg home here. Give the right folder with "
+                "--home, or make one with `adkg init`."
+            )
+        self._identity = Identity.load(self.path / "identity.json")
+        self._passphrase = passphrase
+        self._keys: Keys | None = None
+
+    def __repr__(self) -> str:
+        return f"<Home {self.path}>"
+
+    @classmethod
+    def create(cls, path: StrPath, *, name: str, address: str, passphrase: Passphrase) -> Self:
+        """A new identity and its first card. `passphrase=None` leaves its secrets unencrypted."""
+        name, address = clean_name(name, "--name"), str(Address.parse(address, "--address"))
+        home = cls._create(Path(path).expanduser(), Secret.random(), passphrase)
+        home.new_card(name=name, address=address)
+        return home
+
+    def card(self) -> Card:
+        """The newest card."""
+        return Card.load(self.path / "card.json")
+
+    def new_card(self, *, name: str | None = None, address: str | None = None) -> Card:
+        """A card with a fresh one-use key, for the next ceremony. Unused ones stay valid."""
+        if name is None or address is None:
+            try:
+                old = self.card()
+            except UsageError as error:
+                raise UsageError(
+                    f"{error} Or give --name and --address to make a new one."
+                ) from None
+            name = old.name if name is None else name
+            address = old.address if address is None else address
+        name, address = clean_name(name, "--name"), str(Address.parse(address, "--address"))
+        keys, seed = self._unlock(), Secret.random()
+        card = Card._sign(name, address, keys.identity, seed)
+        self._require_writable()
+        storage.make_folder(self.path / "cards")
+        self._write_secret(self._seed_path(card), card.encryption_key, seed)
+        storage.write(self.path / "card.json", card.to_json())
+        return card
+
+    def key_names(self) -> list[str]:
+        folders = (self.path / "keys").glob("[!.]*")
+        return sorted(folder.name for folder in folders if folder.is_dir())
+
+    def key(self, name: str | None = None) -> Key:
+        """The key of this name; without one, `default` or the only key."""
+        names = self.key_names()
+        if not names:
+            raise UsageError(
+                f"{self.path}: this home holds no key yet. Finish a ceremony with `adkg run`; "
+                "`adkg status` shows how far it is."
+            )
+        chosen = clean_key_name(name) if name is not None else "default" if names[1:] else names[0]
+        if chosen not in names:
+            raise UsageError(
+                f"{self.path}: there is no key named {chosen!r}. Choose one with --key: "
+                f"{', '.join(names)}."
+            )
+        folder = self._key_folder(chosen)
+        record = Record.load(folder / "record.json")
+        identity_keys = [member.identity_key for member in record._terms.members]
+        if self._identity.public_key not in identity_keys:
+            raise damaged(folder / "record.json", "this home's identity is not among its members.")
+        index = identity_keys.index(self._identity.public_key) + 1
+        context = share_context(record, index)
+        return Key(record, index, lambda: self._read_secret(folder / "share.json", context))
+
+    @classmethod
+    def _create(cls, path: Path, secret: Secret, passphrase: Passphrase) -> Self:
+        exists = UsageError(
+            f"{path}: this home has an identity already, and it is never replaced. Use `adkg card` "
+            "for a fresh card, or another --home for another member."
+        )
+        if os.path.lexists(path / "identity.json"):
+            raise exists
+        if callable(passphrase):
+            passphrase = passphrase() or ""
+        identity, keys = Identity.create(secret, passphrase)
+        try:
+            storage.make_folder(path)
+            with storage.reporting(path):
+                if not any(path.iterdir()):
+                    path.chmod(0o700)
+            with storage.locked(path / ".lock", exists):
+                if os.path.lexists(path / "identity.json"):
+                    raise exists
+                storage.write(path / "identity.json", identity.to_json())
+        except storage.StorageError as error:
+            raise _unwritable(path, error) from None
+        home = cls(path)
+        home._keys = keys
+        return home
+
+    def _unlock(self) -> Keys:
+        if self._keys is None:
+            given = self._passphrase if self._identity.stretching else None
+            self._keys = self._identity.unlock(given() if callable(given) else given, self.path)
+            self._passphrase = None
+        return self._keys
+
+    def _require_writable(self) -> None:
+        probe = self.path / f".probe-{os.getpid()}-{id(self)}"
+        try:
+            for folder in (
+                self.path,
+                *(self.path / name for name in ("cards", "ceremonies", "keys")),
+            ):
+                if os.path.lexists(folder) and not (folder.is_dir() and os.access(folder, os.W_OK)):
+                    raise storage.StorageError(f"{folder}: it is not a folder that can be written.")
+            storage.write(probe, b"adkg", durable=False)
+            probe.unlink()
+        except storage.StorageError as error:
+            raise _unwritable(self.path, error) from None
+
+    def _key_folder(self, name: str) -> Path:
+        return self.path / "keys" / name
+
+    def _lock_path(self, name: str) -> Path:
+        return self.path / "keys" / f".{name}.lock"
+
+    def _seed_path(self, card: Card) -> Path:
+        return self.path / "cards" / f"{card.encryption_key.hex()}.secret"
+
+    def _write_secret(self, path: Path, context: bytes, secret: Secret) -> None:
+        sealed = self._unlock().storage.seal(context, secret)
+        storage.write(path, files.to_json("secret", {"sealed": sealed.hex()}))
+
+    def _read_secret(self, path: Path, context: bytes) -> Secret:
+        key = self._unlock().storage
+        try:
+            fields = files.parse(files.read_text(path), "in it", "secret")
+            fields.expect(("format", "version", "sealed"))
+            return key.unseal(context, fields.hex("sealed"))
+        except InvalidData:
+            raise damaged(path, "the passphrase is right, but does not open it.") from None
+        except UsageError as error:
+            raise damaged(path, error) from None
+
+
+def share_context(record: Record, index: int) -> bytes:
+    """Ties a sealed share to its ceremony, its key and its holder."""
+    return digest("share", record.fingerprint, record.public_key, index)
+
+
+def used_by(home: Path, card: Card) -> str | None:
+    """The fingerprint of the ceremony that this home has put a card into, if any."""
+    marker = used_path(home, card)
+    if not os.path.lexists(marker):
+        return None
+    return files.parse(files.read_text(marker), str(marker), "used").hex("ceremony", 32).hex()
+
+
+def used_path(home: Path, card: Card) -> Path:
+    return home / "cards" / f"{card.encryption_key.hex()}.used"
+
+
+def _unwritable(path: Path, error: Exception) -> UsageError:
+    cause = str(error).partition(" Nothing is lost")[0]
+    return UsageError(
+        f"the home {path} is not writable ({cause.rstrip('.')}). Correct its permissions, free "
+        "some space, or choose another --home."
+    )

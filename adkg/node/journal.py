@@ -1,0 +1,97 @@
+"""The steps of a ceremony under way, written before anything that they caused is sent.
+
+The file is a header and then blocks: length, CRC-32 of the body, CRC-32 of those two, and the body,
+a MessagePack list of steps. It holds only what peers sent, in which every secret is encrypted to
+this member's one-use key. So it needs no encryption, and is useless once that key is erased.
+"""
+
+import os
+import struct
+from pathlib import Path
+from zlib import crc32
+
+from msgspec import MsgspecError, msgpack
+
+from adkg.ceremony.runner import Entry
+from adkg.node import storage
+
+_MAGIC = b"adkg-journal\x00\x01"
+_BLOCK = struct.Struct(">III")
+
+
+class DamagedJournal(Exception):
+    """What this member has sent can no longer be known."""
+
+
+class Journal:
+    def __init__(self, path: Path, sid: bytes) -> None:
+        self._path, self._header = path, _MAGIC + sid
+        self._unwritten: list[Entry] = []
+        self._descriptor: int | None = None
+
+    def create(self) -> None:
+        storage.write(self._path, self._header)
+
+    def open(self) -> list[Entry]:
+        """The stored steps. A torn last block is cut off: nothing was sent because of it."""
+        try:
+            data = self._path.read_bytes()
+        except FileNotFoundError:
+            raise DamagedJournal("it is missing") from None
+        except OSError as error:
+            raise storage.StorageError(
+                f"{self._path}: cannot read it: {error.strerror}. Correct that, and run again."
+            ) from None
+        entries, end = read(data, self._header)
+        with storage.reporting(self._path):
+            self._descriptor = os.open(self._path, os.O_WRONLY | os.O_APPEND)
+            os.ftruncate(self._descriptor, end)
+            os.fsync(self._descriptor)  # The last run may have died between its write and its sync.
+        return entries
+
+    def append(self, entry: Entry) -> None:
+        """Steps that send nothing wait for the next that does: peers resend what a crash loses."""
+        if self._descriptor is None:
+            return
+        self._unwritten.append(entry)
+        if entry.sent:
+            body, self._unwritten = msgpack.encode(self._unwritten), []
+            head = struct.pack(">II", len(body), crc32(body))
+            with storage.reporting(self._path):
+                storage.write_all(self._descriptor, head + crc32(head).to_bytes(4) + body)
+                os.fsync(self._descriptor)
+
+    def close(self) -> None:
+        descriptor, self._descriptor, self._unwritten = self._descriptor, None, []
+        if descriptor is not None:
+            os.close(descriptor)
+
+    def remove(self) -> None:
+        self.close()
+        storage.remove(self._path)
+
+
+def read(data: bytes, header: bytes) -> tuple[list[Entry], int]:
+    """The steps in the whole blocks, and where those end."""
+    if not data.startswith(header):
+        raise DamagedJournal("it is of another ceremony or version")
+    entries: list[Entry] = []
+    offset = len(header)
+    while offset + _BLOCK.size <= len(data):
+        length, body_check, head_check = _BLOCK.unpack_from(data, offset)
+        start = offset + _BLOCK.size
+        body = data[start : start + length]
+        if crc32(data[offset : offset + 8]) != head_check:
+            if any(data[start:]):  # Power loss can leave zeros where a write did not land.
+                raise DamagedJournal(f"the block at byte {offset} has a bad header")
+            break
+        if len(body) < length or crc32(body) != body_check:
+            if start + length < len(data):
+                raise DamagedJournal(f"the block at byte {offset} has a bad checksum")
+            break
+        try:
+            entries += msgpack.decode(body, type=list[Entry])
+        except (MsgspecError, UnicodeDecodeError, RecursionError):
+            raise DamagedJournal(f"the block at byte {offset} does not decode") from None
+        offset = start + length
+    return entries, offset

@@ -1,0 +1,200 @@
+"""What a home remembers of one ceremony, and the order in which it is written.
+
+1. Before the first message: the empty journal, then the mark that the card is used.
+2. Before each message: the steps that caused it.
+3. Before CONFIRM: the key's folder, which appears whole.
+4. Before RETIRED: the farewell. Then the card's seed is erased, and the journal removed.
+
+A crash between any two writes leaves a state from which the same command carries on.
+"""
+
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec import MsgspecError, msgpack
+
+from adkg.ceremony import files
+from adkg.ceremony.key import Key
+from adkg.ceremony.plan import Ceremony
+from adkg.ceremony.record import Record
+from adkg.ceremony.runner import Entry
+from adkg.ceremony.terms import clean_key_name, spaced
+from adkg.crypto import Secret
+from adkg.errors import UsageError
+from adkg.node import storage
+from adkg.node.home import Home, share_context, used_by, used_path
+from adkg.node.identity import damaged
+from adkg.node.journal import Journal
+from adkg.protocols.events import Confirmed, Departed, Event, Farewell, Output
+from adkg.protocols.messages import Outcome
+
+_OUTCOME_MAGIC = b"adkg-outcome\x00\x01"
+
+
+class Ledger:
+    def __init__(self, home: Home, ceremony: Ceremony, key: str | None = None) -> None:
+        """Raises unless the home is a member, and its card and the key's name are free for this."""
+        self.home, self.ceremony = home, ceremony
+        self.me = self._find_me()
+        self.card = ceremony.cards[self.me - 1]
+        self.folder = home.path / "ceremonies" / ceremony.fingerprint
+        self.journal = Journal(self.folder / "journal", ceremony._committee.sid)
+        self.record: Record | None = None
+        self.has_share = False
+        self.farewell: Farewell | None = None
+        self.departed: set[int] = set()
+        self._steps: list[Entry] = []
+        self._check_card()
+        self.name = self._stored_name() or clean_key_name(key or ceremony.key)
+        self._key_folder = home._key_folder(self.name)
+        self.lock_path = home._lock_path(self.name)
+
+    @property
+    def has_begun(self) -> bool:
+        return used_by(self.home.path, self.card) is not None
+
+    @property
+    def is_erased(self) -> bool:
+        """The share is stored, and nothing else that is secret."""
+        return self.has_share and not self.home._seed_path(self.card).exists()
+
+    def load(self) -> None:
+        """Read what earlier runs have left."""
+        if not os.path.lexists(self._key_folder):
+            return
+        if self._stored_name() != self.name:
+            raise UsageError(
+                f"{self._key_folder}: this home has a key named {self.name!r} already, and it is "
+                "never replaced. Plan the ceremony with another --key, or store this one under "
+                "another name with `adkg run --key NAME`."
+            )
+        self.record, self.has_share = self.key().record, True
+        if (path := self._key_folder / "farewell.json").exists():
+            fields, n = files.parse(files.read_text(path), str(path), "farewell"), self.ceremony.n
+            self.farewell = Farewell(fields.flag("done"), fields.by_member("randex", n, 64))
+            self.departed = set(fields.members("departed", n))
+
+    def key(self) -> Key:
+        return self.home.key(self.name)
+
+    def seed(self) -> Secret | None:
+        path = self.home._seed_path(self.card)
+        return self.home._read_secret(path, self.card.encryption_key) if path.exists() else None
+
+    def outcome(self) -> Outcome:
+        path = self._key_folder / "outcome.bin"
+        try:
+            return msgpack.decode(path.read_bytes().removeprefix(_OUTCOME_MAGIC), type=Outcome)
+        except (OSError, MsgspecError, UnicodeDecodeError, RecursionError):
+            raise damaged(path, "it cannot be read. Every member has the same file.") from None
+
+    def prepare(self) -> None:
+        storage.make_folder(self.folder)
+        storage.write(self.folder / "ceremony.toml", self.ceremony.to_toml())
+
+    def begin(self) -> None:
+        """Commit the card to this ceremony. Until now it could still go into another."""
+        with storage.locked(self.home._seed_path(self.card), self._card_used("that is starting")):
+            self._check_card()
+            if not self.has_begun:
+                self.journal.create()
+                marker = files.to_json("used", {"ceremony": self.ceremony.fingerprint})
+                storage.write(used_path(self.home.path, self.card), marker)
+
+    def open_journal(self) -> None:
+        self._steps = self.journal.open()
+
+    def erase(self) -> None:
+        storage.shred(self.home._seed_path(self.card))
+        self.journal.remove()
+
+    def replay(self) -> Iterable[Entry]:
+        steps, self._steps = self._steps, []
+        return steps
+
+    def commit(self, entry: Entry | None, events: list[Event]) -> None:
+        if entry:
+            self.journal.append(entry)
+        output, signed, retired, departed = None, False, False, False
+        for event in events:
+            match event:
+                case Output(outcome) if self.record is None:
+                    output, self.record = event, Record._of_outcome(self.ceremony._terms, outcome)
+                case Confirmed(member, signature) if self.record:
+                    signed |= member not in self.record._signatures
+                    self.record._signatures[member] = signature
+                case Farewell():
+                    self.farewell, retired = event, True
+                case Departed(member):
+                    self.departed.add(member)
+                    departed = True
+        if output and output.share:
+            self._store_key(output.outcome, output.share)
+        elif self.record and signed:
+            folder = self._key_folder if self.has_share else self.folder
+            storage.write(folder / "record.json", self.record.to_json())
+        if self.farewell and (retired or signed or departed):
+            self._store_farewell(self.farewell)
+        if retired:
+            self.erase()
+
+    def _store_key(self, outcome: Outcome, share: Secret) -> None:
+        assert self.record is not None
+        Key(self.record, self.me, lambda: share)._share()
+        draft = storage.draft_of(self._key_folder)
+        shutil.rmtree(draft, ignore_errors=True)
+        storage.make_folder(draft)
+        self.home._write_secret(draft / "share.json", share_context(self.record, self.me), share)
+        storage.write(draft / "record.json", self.record.to_json())
+        storage.write(draft / "outcome.bin", _OUTCOME_MAGIC + msgpack.encode(outcome))
+        with storage.reporting(self._key_folder):
+            draft.rename(self._key_folder)  # This fails, and replaces nothing, if a key is there.
+            storage.sync_folder(self._key_folder.parent)
+        self.has_share = True
+
+    def _store_farewell(self, farewell: Farewell) -> None:
+        assert self.record is not None
+        for member in self.record.signers:
+            farewell.randex.pop(member, None)
+        randex = {str(member): ciphertext.hex() for member, ciphertext in farewell.randex.items()}
+        values = {"done": farewell.done, "randex": randex, "departed": sorted(self.departed)}
+        storage.write(self._key_folder / "farewell.json", files.to_json("farewell", values))
+
+    def _find_me(self) -> int:
+        for index, card in enumerate(self.ceremony.cards, 1):
+            if card.identity_key == self.home._identity.public_key:
+                return index
+        raise UsageError(
+            f"{self.ceremony._place}: the home {self.home.path} is not a member: no card there has "
+            "its identity. Check --home, or send your card.json to whoever plans the ceremony."
+        )
+
+    def _check_card(self) -> None:
+        other = used_by(self.home.path, self.card)
+        if other not in (None, self.ceremony.fingerprint):
+            raise self._card_used(f"(fingerprint {spaced(other[:16])} ...)")
+
+    def _card_used(self, which: str) -> UsageError:
+        return UsageError(
+            f"{self.ceremony._place}: the card of {self.ceremony._terms.label(self.me)} was "
+            f"already used in another ceremony {which}, and a card serves only one. If this file "
+            "is meant to be that ceremony, it has been changed: get the original. Otherwise run "
+            "`adkg card`, and plan again with the new card."
+        )
+
+    def _stored_name(self) -> str | None:
+        """The name under which this ceremony's key is stored already, if it is."""
+        for name in self.home.key_names():
+            if _fingerprint_in(self.home._key_folder(name)) == self.ceremony.fingerprint:
+                return name
+        return None
+
+
+def _fingerprint_in(key_folder: Path) -> str | None:
+    try:
+        text = files.read_text(key_folder / "record.json")
+        return files.parse(text, "record", "record").hex("fingerprint").hex()
+    except UsageError:
+        return None

@@ -1,0 +1,284 @@
+"""A real member's run of a ceremony: links, ledger and runner together."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Callable, Coroutine
+from contextlib import AsyncExitStack, suppress
+from typing import Any
+
+from adkg.ceremony.key import Key
+from adkg.ceremony.plan import Ceremony
+from adkg.ceremony.runner import Diverged, Program, Runner
+from adkg.ceremony.transport import Carrier, Transport
+from adkg.errors import AdkgError, UsageError
+from adkg.net.address import Address
+from adkg.net.connection import Roster
+from adkg.net.links import Links
+from adkg.node import status, storage
+from adkg.node.home import Home
+from adkg.node.journal import DamagedJournal
+from adkg.node.ledger import Ledger
+from adkg.node.monitor import Monitor
+from adkg.protocols.channel import Channel
+from adkg.protocols.events import Entered, Event, Farewell, Phase
+from adkg.protocols.keygen import KeyGeneration, learn_outcome
+from adkg.protocols.limits import peer_budget
+from adkg.protocols.retirement import Retirement
+
+log = logging.getLogger("adkg")
+
+LINGER = 60.0
+_FLUSH_SECONDS = 3.0
+_LAST_CALL_SECONDS = 1.0
+
+
+def roster_of(ledger: Ledger, *, only_checking: bool = False) -> Roster:
+    terms, committee = ledger.ceremony._terms, ledger.ceremony._committee
+    return Roster(
+        ledger.me,
+        ledger.home._unlock().identity,
+        committee.identity_keys,
+        committee.sid,
+        terms.summary,
+        terms.explain,
+        peer_budget(committee),
+        only_checking,
+    )
+
+
+def addresses_of(ceremony: Ceremony) -> dict[int, Address]:
+    return {index: Address.parse(card.address) for index, card in enumerate(ceremony.cards, 1)}
+
+
+def listen_for(ledger: Ledger, listen: str | None) -> socket.socket:
+    if listen is not None:
+        return Address.parse(listen, "--listen").listen()
+    return Address.parse(ledger.card.address).for_listening().listen()
+
+
+class Node:
+    """One run. The local launcher overrides the hooks at the end, and nothing else."""
+
+    dial_grace = 0.0
+
+    def __init__(self, home: Home, ceremony: Ceremony, key: str | None = None) -> None:
+        self.ledger = Ledger(home, ceremony, key)
+        self.monitor = Monitor(self.ledger)
+        self.links: Links | None = None
+        self._carrier: Carrier | None = None
+        self._links_changed = asyncio.Event()
+        self._retired = asyncio.Event()
+
+    async def run(
+        self,
+        *,
+        listen: str | socket.socket | None = None,
+        transport: Transport | None = None,
+        linger: float = LINGER,
+        stay: bool = False,
+    ) -> Key:
+        ledger = self.ledger
+        if not linger >= 0:
+            raise UsageError(f"--linger {linger} is not a number of seconds. Give 0 or more.")
+        ledger.home._require_writable()
+        storage.make_folder(ledger.lock_path.parent)
+        busy = UsageError(
+            f"{ledger.home.path}: another adkg is running for the key {ledger.name!r} in this "
+            "home. Follow it with `adkg status`, or stop it first."
+        )
+        async with AsyncExitStack() as stack:
+            stack.enter_context(storage.locked(ledger.lock_path, busy))
+            stack.callback(ledger.journal.close)
+            ledger.load()
+            await asyncio.to_thread(ledger.home._unlock)
+            if transport is None and not isinstance(listen, socket.socket):
+                listen = stack.enter_context(listen_for(ledger, listen))
+            ledger.prepare()
+            self.monitor.announce()
+            self.monitor.restore(status.load(ledger.folder))
+            stack.callback(self.monitor.save, running=False)
+            try:
+                await self._attempt(listen, transport, linger, stay)
+            except Diverged:
+                ledger.journal.remove()
+                raise AdkgError(
+                    f"{ledger.folder / 'journal'}: this adkg would not repeat what the journal "
+                    "says was sent; it may be another version. Nothing was sent. Run the same "
+                    "command again, to get the share from the others without voting."
+                ) from None
+        if not ledger.has_share:
+            assert ledger.record is not None
+            raise AdkgError(
+                f"{ledger.home.path}: the ceremony made the key {ledger.record.public_key.hex()}, "
+                "but this member has no share: the one-use key of its card is gone from the home. "
+                f"The public record is {ledger.folder / 'record.json'}. If a backup has the home's "
+                "cards folder, restore it and run again."
+            )
+        self.monitor.conclude()
+        return ledger.key()
+
+    async def _attempt(
+        self,
+        listener: str | socket.socket | None,
+        transport: Transport | None,
+        linger: float,
+        stay: bool,
+    ) -> None:
+        ledger, committee = self.ledger, self.ledger.ceremony._committee
+        runner = self.runner = self.make_runner()
+        program, is_fresh = self._choose_program()
+        jobs = [self._work(program, is_fresh, stay), self._linger(linger), self.monitor.watch()]
+        self.monitor.runner = runner
+        if transport is not None:
+            peers = [peer for peer in runner.channel.members if peer != ledger.me]
+            self._carrier = self.monitor.carrier = Carrier(transport, committee.sid, peers)
+            await _first_of(*jobs, self._carrier.pump(runner))
+            return
+        assert isinstance(listener, socket.socket)
+        addresses = addresses_of(ledger.ceremony)
+        links = Links(roster_of(ledger), addresses, runner, self._on_link)
+        self.links = self.monitor.links = links
+        flush_seconds = 0.0
+        try:
+            await _first_of(self._open(links, listener), *jobs)
+            flush_seconds = _FLUSH_SECONDS
+        finally:
+            await links.close(flush_seconds)
+
+    async def _open(self, links: Links, listener: socket.socket) -> None:
+        await links.open(listener, self.dial_grace)
+        await asyncio.Future()
+
+    def _choose_program(self) -> tuple[Program, bool]:
+        """What is left to do, and whether the card has yet to be committed to it."""
+        ledger, committee = self.ledger, self.ledger.ceremony._committee
+        identity = ledger.home._unlock().identity
+        seed = None if ledger.farewell else ledger.seed()
+
+        if ledger.has_share and seed is None:
+            assert ledger.record is not None
+            ledger.key()._share()  # Never confirm a share that is no longer there.
+            ledger.farewell = farewell = ledger.farewell or Farewell(done=False, randex={})
+            ledger.erase()  # The last run may have died just before this.
+            outcome, signers = ledger.outcome(), ledger.record.signers
+
+            async def serve(channel: Channel) -> None:
+                retirement = Retirement(channel, committee, identity)
+                retirement.resume(outcome, farewell, signers, ledger.departed)
+                await retirement.all_departed()
+
+            return serve, False
+
+        if seed is None:
+            log.warning(
+                "The one-use key of this member's card is not in the home, so it cannot get a "
+                "share. It will only learn the public result."
+            )
+            return lambda channel: learn_outcome(channel, committee, identity), False
+
+        vote = True
+        if ledger.has_begun:
+            try:
+                ledger.open_journal()
+                log.info("Resuming from the journal.")
+            except DamagedJournal as damage:
+                vote = False
+                log.warning(
+                    f"The journal cannot be used: {damage}. So as not to contradict itself, this "
+                    "member will not vote again. It gets its share when the others finish."
+                )
+
+        async def generate(channel: Channel) -> None:
+            await KeyGeneration(channel, committee, identity, seed).run(vote=vote)
+
+        return generate, not ledger.has_begun
+
+    async def _work(self, program: Program, is_fresh: bool, stay: bool) -> None:
+        await self.ready(is_fresh)
+        if is_fresh:
+            self.ledger.begin()
+            self.ledger.open_journal()
+        was_over = len(self.ledger.departed) == self.ledger.ceremony.n
+        await self.runner.run(program)
+        if stay and self.ledger.has_share:
+            await asyncio.Future()
+        if was_over:
+            # The last run may have died before its final messages left.
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LAST_CALL_SECONDS):
+                    await self.until_linked(
+                        lambda linked: len(linked) == self.ledger.ceremony.n - 1
+                    )
+        await self._flush()
+
+    async def _linger(self, seconds: float) -> None:
+        await self._retired.wait()
+        await (asyncio.sleep(seconds) if seconds < 1e9 else asyncio.Future())
+        await self._flush()
+
+    async def _flush(self) -> None:
+        if self._carrier:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_FLUSH_SECONDS):
+                    await self._carrier.flush()
+
+    async def until_linked(self, enough: Callable[[set[int]], bool]) -> None:
+        while self.links and not enough(set(self.links.active)):
+            self._links_changed.clear()
+            await self._links_changed.wait()
+
+    def _on_link(self, peer: int) -> None:
+        self._links_changed.set()
+        self.monitor.link_changed(peer)
+
+    # Hooks.
+
+    def make_runner(self, kind: Callable[..., Runner] = Runner) -> Runner:
+        committee, me = self.ledger.ceremony._committee, self.ledger.me
+        return kind(committee, me, send=self.send, observe=self.observe, store=self.ledger)
+
+    async def ready(self, is_fresh: bool) -> None:
+        """A card is not spent on a ceremony file that no other member turns out to have."""
+        if is_fresh:
+            await self.until_linked(bool)
+
+    def send(self, peer: int, frame: bytes) -> None:
+        carrier = self.links or self._carrier
+        assert carrier is not None
+        carrier.send(peer, frame)
+
+    def observe(self, event: Event) -> None:
+        self.monitor.observe(event)
+        if event == Entered(Phase.RETIRED):
+            self._retired.set()
+
+
+async def _first_of(*jobs: Coroutine[Any, Any, None]) -> None:
+    """Run the jobs until one returns or raises, and leave none behind."""
+    tasks = [asyncio.create_task(job) for job in jobs]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+    for task in done:
+        task.result()
+
+
+async def run(
+    home: Home,
+    ceremony: Ceremony,
+    *,
+    listen: str | None = None,
+    transport: Transport | None = None,
+    linger: float = LINGER,
+    key: str | None = None,
+) -> Key:
+    """Take part in a ceremony, or resume one, and return this member's key.
+
+    It returns when every member has confirmed and retired, or `linger` seconds after this one has
+    retired. It waits for as long as it takes, and is safe to cancel and to call again.
+    """
+    return await Node(home, ceremony, key).run(listen=listen, transport=transport, linger=linger)

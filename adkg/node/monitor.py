@@ -1,0 +1,152 @@
+"""Turns a node's events into log lines and a status."""
+
+import asyncio
+import logging
+
+from adkg.ceremony.runner import Runner
+from adkg.ceremony.transport import Carrier
+from adkg.net.links import Links
+from adkg.node.ledger import Ledger
+from adkg.node.status import Evidence, Peer, Status
+from adkg.protocols.events import Blame, Confirmed, Entered, Event, Output, Phase
+
+log = logging.getLogger("adkg")
+log.addHandler(logging.NullHandler())
+
+_SAVE_SECONDS = 0.5
+_QUIET_SECONDS = 2.0
+"""The least time between two log lines on problems with one peer: a stranger can cause them."""
+
+PHASES = {
+    Phase.CONNECTING: "waiting for a first member with the same ceremony file",
+    Phase.SHARING: "sharing random secrets",
+    Phase.AGREEMENT: "agreeing on the dealers",
+    Phase.SAMPLING: "sampling the key polynomial",
+    Phase.DERIVATION: "deriving the public key",
+    Phase.CATCHING_UP: "catching up from the members who have finished",
+    Phase.RETIRING: "waiting until it is safe to erase the ceremony's secrets",
+    Phase.RETIRED: "the ceremony's secrets are erased; serving latecomers",
+}
+
+
+class Monitor:
+    def __init__(self, ledger: Ledger) -> None:
+        self.runner: Runner | None = None
+        self.links: Links | None = None
+        self.carrier: Carrier | None = None
+        self.phase = Phase.CONNECTING
+        self.blamed: list[Evidence] = []
+        self._ledger = ledger
+        self._label = ledger.ceremony._terms.label
+        self._linked: set[int] = set()
+        self._quiet_until: dict[int, float] = {}
+        self._stale = asyncio.Event()
+
+    def restore(self, earlier: Status | None) -> None:
+        """Evidence outlives the journal."""
+        self.blamed = earlier.blamed if earlier else []
+
+    def announce(self) -> None:
+        ledger, ceremony = self._ledger, self._ledger.ceremony
+        text = f"This is {self._label(ledger.me)}. {ceremony.describe()}"
+        _log(logging.INFO, "start", text, member=ledger.me, fingerprint=ceremony.fingerprint)
+
+    def conclude(self) -> None:
+        status, record = self.status(), self._ledger.record
+        if record and (late := [self._label(j) for j in status.unconfirmed]):
+            text = (
+                f"Not confirmed yet: {', '.join(late)}. They get their shares while at least "
+                f"{record.faults + 1} finished members run this same command again."
+            )
+            _log(logging.WARNING, "unconfirmed", text, members=status.unconfirmed)
+            if shortfall := record._shortfall():
+                _log(logging.WARNING, "shortfall", f"Only {shortfall}")
+
+    def observe(self, event: Event) -> None:
+        self._stale.set()
+        match event:
+            case Entered(phase) if list(Phase).index(phase) > list(Phase).index(self.phase):
+                self.phase = phase
+                _log(logging.INFO, "phase", f"Phase {phase}: {PHASES[phase]}.", phase=phase)
+            case Output() if self._ledger.has_share and (record := self._ledger.record):
+                key = record.public_key.hex()
+                _log(logging.INFO, "stored", f"Share stored. Public key: {key}", public_key=key)
+            case Confirmed(member) if member != self._ledger.me:
+                text = f"{self._label(member)} has confirmed its share."
+                _log(logging.INFO, "confirmed", text, member=member)
+            case Blame(member, fault, reason, evidence):
+                if not any((old.member, old.fault) == (member, fault) for old in self.blamed):
+                    self.blamed.append(Evidence(member, fault, reason, evidence.hex()))
+                    text = f"{self._label(member)} is faulty ({fault}): {reason}."
+                    details = {"member": member, "fault": fault, "evidence": evidence.hex()}
+                    _log(logging.WARNING, "blame", text, **details)
+
+    def link_changed(self, peer: int) -> None:
+        assert self.links is not None
+        self._stale.set()
+        label, now = self._label(peer), asyncio.get_running_loop().time()
+        if (peer in self.links.active) != (peer in self._linked):
+            self._linked ^= {peer}
+            if peer in self._linked:
+                _log(logging.INFO, "linked", f"Linked to {label}.", member=peer)
+            elif peer not in self._ledger.departed:
+                _log(logging.INFO, "unlinked", f"Lost the link to {label}.", member=peer)
+        elif (problem := self.links.problems.get(peer)) and peer not in self._ledger.departed:
+            is_absence = problem.startswith("cannot reach")
+            if is_absence or now >= self._quiet_until.get(peer, 0):
+                self._quiet_until[peer] = 0 if is_absence else now + _QUIET_SECONDS
+                level = logging.INFO if is_absence else logging.WARNING
+                _log(level, "problem", f"{label}: {problem}.", member=peer)
+
+    async def watch(self) -> None:
+        """Keep status.json fresh, for as long as the node runs."""
+        while True:
+            self._stale.clear()
+            self.save(running=True)
+            await asyncio.sleep(_SAVE_SECONDS)
+            await self._stale.wait()
+
+    def save(self, *, running: bool) -> None:
+        self.status(running=running).save(self._ledger.folder)
+
+    def status(self, *, running: bool = True) -> Status:
+        ledger, links, runner = self._ledger, self.links, self.runner
+        everyone = range(1, ledger.ceremony.n + 1)
+        confirmed = set(ledger.record.signers if ledger.record else ())
+        unconfirmed = [j for j in everyone if j not in confirmed]
+        heard = {ledger.me, *(runner.heard if runner else ())}
+        linked = {ledger.me, *links.active} if links else heard
+        absent = [j for j in everyone if j not in linked]
+        return Status(
+            fingerprint=ledger.ceremony.fingerprint,
+            key=ledger.name,
+            index=ledger.me,
+            phase=self.phase,
+            running=running,
+            public_key=ledger.record.public_key.hex() if ledger.record else None,
+            has_share=ledger.has_share,
+            waiting_for=unconfirmed if self.phase is Phase.RETIRED else absent,
+            confirmed=sorted(confirmed),
+            unconfirmed=unconfirmed,
+            members=[
+                Peer(
+                    j,
+                    card.name,
+                    card.address,
+                    linked=running and j in linked,
+                    confirmed=j in confirmed,
+                    retired=j in ledger.departed,
+                    problem=links.problems.get(j) if links and j not in ledger.departed else None,
+                )
+                for j, card in enumerate(ledger.ceremony.cards, 1)
+            ],
+            blamed=list(self.blamed),
+            bytes_sent=links.bytes_sent if links else 0,
+            duplicate_frames=runner.duplicates if runner else 0,
+            foreign_frames=self.carrier.foreign if self.carrier else 0,
+            refused_connections=links.refused if links else 0,
+        )
+
+
+def _log(level: int, event: str, text: str, **details: object) -> None:
+    log.log(level, "%s", text, extra={"event": event, "details": details})

@@ -1,0 +1,118 @@
+"""Every write to a home: private from creation, whole or not at all, and durable on return."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from adkg.errors import AdkgError
+
+
+class StorageError(AdkgError):
+    """The disk refused a write."""
+
+
+@contextmanager
+def reporting(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(
+            f"{path}: cannot write it: {error.strerror}. Nothing is lost: free some space or "
+            "correct the permissions, and run the same command again."
+        ) from None
+
+
+def make_folder(path: Path) -> None:
+    with reporting(path):
+        if not path.is_dir():
+            make_folder(path.absolute().parent)
+            path.mkdir(mode=0o700, exist_ok=True)
+            sync_folder(path.absolute().parent)
+
+
+def write(path: Path, data: bytes | str, *, durable: bool = True) -> None:
+    """Create or replace a file. After a crash it has its old contents or the new ones."""
+    draft = draft_of(path)
+    with reporting(path):
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        try:
+            write_all(descriptor, data.encode() if isinstance(data, str) else data)
+            if durable:
+                os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+        draft.replace(path)
+        if durable:
+            sync_folder(path.parent)
+
+
+def draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.new")
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
+def sync_folder(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def remove(path: Path) -> None:
+    with reporting(path), suppress(FileNotFoundError):
+        path.unlink()
+        sync_folder(path.parent)
+
+
+def shred(path: Path) -> None:
+    """Overwrite a small file in place, then remove it. Flash and snapshots may still keep it."""
+    with reporting(path), suppress(FileNotFoundError):
+        descriptor = os.open(path, os.O_WRONLY)
+        try:
+            write_all(descriptor, bytes(os.fstat(descriptor).st_size))
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    remove(path)
+
+
+@contextmanager
+def locked(path: Path, busy: AdkgError) -> Iterator[None]:
+    """Hold a lock that the system frees when the process ends, however it ends."""
+    with reporting(path):
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        if not _acquire(descriptor):
+            raise busy
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _acquire(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        try:  # A mere `is_locked` holds it shared, and only for a moment: wait for that.
+            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    return True
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
