@@ -1,0 +1,63 @@
+"""Asynchronous distributed key generation with high thresholds.
+
+The public API is what docs/api.md lists: these names and `adkg.sim`'s. All else is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from adkg.errors import AdkgError, UsageError, WrongPassphrase
+
+if TYPE_CHECKING:
+    from adkg.ceremony.card import Card
+    from adkg.ceremony.key import Key
+    from adkg.ceremony.plan import Ceremony, plan
+    from adkg.ceremony.record import Record
+    from adkg.ceremony.transport import Transport
+    from adkg.cluster.launcher import local
+    from adkg.node.home import Home
+    from adkg.node.member import run
+    from adkg.sim.report import Report
+    from adkg.sim.simulation import simulate
+
+__all__ = [
+    "AdkgError",
+    "Card",
+    "Ceremony",
+    "Home",
+    "Key",
+    "Record",
+    "Report",
+    "Transport",
+    "UsageError",
+    "WrongPassphrase",
+    "local",
+    "plan",
+    "run",
+    "simulate",
+]
+
+# Imported on first use, so that `adkg --help` does not load asyncio and the extension.
+_MODULES = {
+    "Card": "ceremony.card",
+    "Ceremony": "ceremony.plan",
+    "Home": "node.home",
+    "Key": "ceremony.key",
+    "Record": "ceremony.record",
+    "Report": "sim.report",
+    "Transport": "ceremony.transport",
+    "local": "cluster.launcher",
+    "plan": "ceremony.plan",
+    "run": "node.member",
+    "simulate": "sim.simulation",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'adkg' has no attribute {name!r}")
+        return getattr(import_module(f"adkg.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

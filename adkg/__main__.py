@@ -1,0 +1,3 @@
+from adkg.cli import main
+
+main()

@@ -1,0 +1,53 @@
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+import signal
+import sys
+from typing import Any, NoReturn
+
+import click
+
+from adkg.cli import keys, one_machine, operators
+from adkg.errors import AdkgError, UsageError
+
+_COMMANDS = (
+    *(one_machine.local, one_machine.simulate),
+    *(operators.init, operators.card, operators.plan, operators.check, operators.run),
+    *(operators.status, operators.abort, keys.export, keys.verify),
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except AdkgError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2 if isinstance(error, UsageError) else 1)
+
+
+@click.group(
+    cls=_Commands, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(package_name="adkg")
+def cli() -> None:
+    """Make one key among n members that none of them ever holds.
+
+    Try `adkg local -n 16`. Separate operators use init, plan, check and run.
+    """
+
+
+def _interrupt(*_: object) -> NoReturn:
+    raise KeyboardInterrupt
+
+
+def main() -> None:
+    for name in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(name) == signal.SIG_DFL:  # Under nohup, SIGHUP stays ignored.
+            signal.signal(name, _interrupt)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    cli(prog_name="adkg")

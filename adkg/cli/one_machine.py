@@ -1,0 +1,123 @@
+"""`local` and `simulate`."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from adkg.cli import options
+from adkg.errors import UsageError
+
+if TYPE_CHECKING:
+    from adkg.sim.report import Report
+
+_FAULT_HELP = (
+    "Make members faulty, as in silent:3,4 or garbage:5-7. Repeatable. Kinds: silent, crash, "
+    "equivocate, withhold, bad-share, false-complaint, bad-fragment, split-vote, bad-coin, "
+    "bad-randex, bad-key, garbage, flood."
+)
+
+
+def _committee(command: options.F) -> options.F:
+    return options.together(
+        click.option(
+            "-n", "--nodes", "n", default=4, show_default=True, help="Members, 4 to 1024."
+        ),
+        options.terms,
+        click.option("--fault", "faults", multiple=True, metavar="KIND:IDS", help=_FAULT_HELP),
+        click.option("--wan", metavar="aws", help="Delay links as among eight AWS regions."),
+        click.option("--out", metavar="DIR", help="Keep the members' homes and record.json here."),
+        options.as_json,
+    )(command)
+
+
+@click.command()
+@_committee
+def local(**arguments: Any) -> None:
+    """Make a key among n node processes on this machine."""
+    from adkg.cluster.launcher import local
+
+    _run(local, "Starting the node processes", **arguments)
+
+
+@click.command()
+@_committee
+@click.option("--seed", type=int, help="Repeat a run.  [default: random, and printed]")
+@click.option(
+    "--schedule",
+    default="random",
+    show_default=True,
+    help="random, lockstep (one tick per message), split (forces coins), chaos or laggard.",
+)
+def simulate(seed: int | None, **arguments: Any) -> None:
+    """Make a test key in one process, on virtual time."""
+    from adkg.sim.simulation import fresh_seed, simulate
+
+    seed = fresh_seed() if seed is None else seed
+    _run(simulate, f"Simulating with seed {seed}", seed=seed, **arguments)
+
+
+def _run(
+    generate: Callable[..., "Report"],
+    title: str,
+    *,
+    n: int,
+    faults: Iterable[str],
+    as_json: bool,
+    **arguments: Any,
+) -> None:
+    from adkg.cli.progress import committee_progress
+    from adkg.protocols.committee import resolve_thresholds
+    from adkg.sim.report import Unfinished
+
+    resolve_thresholds(n, arguments["t"], arguments["k"])
+    faulty = _parse_faults(faults)
+    try:
+        with committee_progress(title, honest=n - len(faulty)) as progress:
+            report = generate(n, faulty=faulty, _progress=progress, **arguments)
+    except Unfinished as failure:
+        if as_json:
+            options.print_json(failure.summary)
+        raise
+    if as_json:
+        options.print_json(report.to_dict())
+    else:
+        _print_report(report, arguments["out"], ticks=arguments.get("schedule") == "lockstep")
+
+
+def _parse_faults(faults: Iterable[str]) -> dict[int, str]:
+    faulty: dict[int, str] = {}
+    for fault in faults:
+        kind, _, members = fault.partition(":")
+        for part in members.split(","):
+            span = re.fullmatch(r"\s*([0-9]{1,4})(?:-([0-9]{1,4}))?\s*", part)
+            if not span or int(span[1]) > int(span[2] or span[1]):
+                raise UsageError(f"--fault {fault!r} is not KIND:IDS. Write it as in silent:3,4.")
+            for member in range(int(span[1]), int(span[2] or span[1]) + 1):
+                if member in faulty:
+                    raise UsageError(f"--fault: member {member} is named twice. Give it one kind.")
+                faulty[member] = kind.strip().lower()
+    return faulty
+
+
+def _print_report(report: "Report", out: str | None, *, ticks: bool) -> None:
+    from statistics import mean
+
+    record, done = report.record, [node for node in report.nodes if node.status == "done"]
+    unit = "ticks" if ticks else "virtual s" if record.test else "s"
+    lines = [
+        f"{len(done)} of {record.n} members hold a share; any {record.threshold} can use the key.",
+        f"Mean per member: {mean(node.seconds or 0 for node in done):.2f} {unit} to output, "
+        f"{1000 * mean(node.cpu_seconds for node in done):.0f} ms of CPU, "
+        f"{mean(node.bytes_sent for node in done) / 1000:.1f} kB sent.",
+    ]
+    faults: dict[int, set[str]] = {}
+    for evidence in (evidence for node in done for evidence in node.evidence):
+        faults.setdefault(evidence.member, set()).add(evidence.fault)
+    lines += [f"Blamed: member {j} ({', '.join(sorted(faults[j]))})." for j in sorted(faults)]
+    lines.append(f"Homes and record: {out}" if out else "No share was kept; --out DIR keeps them.")
+    if record.test:
+        lines.append(f"This is a TEST key: anyone can work it out from the seed, {report.seed}.")
+    click.echo("\n".join(lines), err=True)
+    click.echo(f"Public key ({record.curve}): {record.public_key.hex()}")

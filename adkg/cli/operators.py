@@ -1,0 +1,286 @@
+"""The commands of a ceremony among separate operators."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from adkg.cli import options
+from adkg.errors import AdkgError, UsageError
+
+if TYPE_CHECKING:
+    from adkg.node.member import Node
+
+_store_as = click.option(
+    "--key", metavar="NAME", help="Store the key under this name.  [default: the ceremony's]"
+)
+
+
+@click.command()
+@options.home
+@click.option("--name", required=True, help="What the other members will see.")
+@click.option("--address", required=True, metavar="HOST:PORT", help="Where they can reach you.")
+@click.option("--no-passphrase", is_flag=True, help="Leave the home's secrets unencrypted.")
+@options.passphrase_file
+def init(
+    home: str | None, name: str, address: str, no_passphrase: bool, passphrase_file: str | None
+) -> None:
+    """Make a home, with an identity and a first card."""
+    from adkg.node.home import Home
+
+    if no_passphrase and passphrase_file:
+        raise UsageError("--no-passphrase and --passphrase-file contradict each other. Drop one.")
+    source = None if no_passphrase else options.passphrase_source(passphrase_file, is_new=True)
+    made = Home.create(options.home_path(home), name=name, address=address, passphrase=source)
+    click.echo(f"Identity: {made.card().identity_key.hex()}")
+    click.echo(f"Send {made.path / 'card.json'} to whoever plans the ceremony. It is public.")
+
+
+@click.command()
+@options.home
+@click.option("--name", help="Another name than on the last card.")
+@click.option("--address", metavar="HOST:PORT", help="Another address than on the last card.")
+@options.passphrase_file
+def card(
+    home: str | None, name: str | None, address: str | None, passphrase_file: str | None
+) -> None:
+    """Make a fresh card, for the next ceremony."""
+    opened = options.open_home(home, passphrase_file)
+    opened.new_card(name=name, address=address)
+    click.echo(f"Send {opened.path / 'card.json'} to whoever plans the ceremony. It is public.")
+
+
+@click.command()
+@click.argument("cards", nargs=-1, required=True, metavar="CARD...")
+@options.terms
+@click.option("--key", default="default", show_default=True, metavar="NAME", help="Its name.")
+@click.option("-o", "--output", required=True, metavar="FILE", help="The ceremony file to write.")
+@click.option("--force", is_flag=True, help="Replace FILE, if it is an earlier ceremony file.")
+@options.as_json
+def plan(cards: tuple[str, ...], output: str, force: bool, as_json: bool, **terms: Any) -> None:
+    """Write a ceremony file from the members' cards.
+
+    Members are numbered in the order given.
+    """
+    from adkg.ceremony.plan import plan
+    from adkg.node.overview import check_plan
+
+    ceremony = plan(cards, **terms)
+    check_plan(ceremony, cards, replacing=output if force else None)
+    ceremony.save(output, overwrite=force)
+    if as_json:
+        options.print_json({"file": output, **ceremony._to_dict()})
+        return
+    for index, member in enumerate(ceremony.cards, 1):
+        click.echo(f"  {index:>3} {member.name} at {member.address}")
+    click.echo(ceremony.describe())
+    click.echo(f"Send {output} to every member, and compare the fingerprint by another channel.")
+
+
+@click.command()
+@options.home
+@click.argument("file")
+@options.listen
+@click.option(
+    "--wait",
+    type=click.FloatRange(0, 86400),
+    default=5.0,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long to wait for the others.",
+)
+@_store_as
+@options.passphrase_file
+@options.as_json
+def check(
+    home: str | None, file: str, passphrase_file: str | None, as_json: bool, **arguments: Any
+) -> None:
+    """See who is reachable, and whether everything matches.
+
+    Members answer while they are running `check` or `run`. Nothing is started or used up.
+    """
+    import uvloop
+
+    from adkg.ceremony.plan import Ceremony
+    from adkg.net.descriptors import allow_open_files
+    from adkg.node.check import check
+
+    ceremony, opened = Ceremony.load(file), options.open_home(home, passphrase_file)
+    click.echo(ceremony.describe(), err=as_json)
+    allow_open_files(ceremony.n)
+    opened._unlock()
+    me, problems = uvloop.run(check(opened, ceremony, **arguments))
+    members = [
+        {"index": j, "name": card.name, "ok": not problems.get(j), "problem": problems.get(j)}
+        for j, card in enumerate(ceremony.cards, 1)
+    ]
+    missing = sum(map(bool, problems.values()))
+    if as_json:
+        options.print_json(
+            {**ceremony._to_dict(), "index": me, "ok": not missing, "members": members}
+        )
+    else:
+        for j, card in enumerate(ceremony.cards, 1):
+            fine = "this member; its home is ready" if j == me else "reachable, same ceremony"
+            click.echo(f"  {j:>3} {card.name}: {problems.get(j) or fine}")
+    if missing:
+        present, needed = ceremony.n - missing, ceremony.n - ceremony.faults
+        labels = [ceremony._terms.label(j) for j, problem in problems.items() if problem]
+        raise AdkgError(
+            f"{', '.join(labels[:8])}{' and more' * (missing > 8)}: not reachable, or no match. "
+            f"{present} members are ready, and a run finishes once {needed} take part. Members "
+            "answer only while they run `adkg check` or `adkg run`; --wait waits longer."
+        )
+
+
+@click.command()
+@options.home
+@click.argument("file")
+@options.listen
+@click.option(
+    "--linger",
+    type=click.FloatRange(0),
+    default=60.0,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long to serve latecomers after retiring.",
+)
+@click.option("--stay", is_flag=True, help="Linger even if every member has confirmed.")
+@_store_as
+@click.option(
+    "--log-format",
+    type=click.Choice(["auto", "text", "json"]),
+    default="auto",
+    help="On standard error.  [default: a live view on a terminal, else text]",
+)
+@click.option("--metrics", metavar="[HOST:]PORT", help="Serve Prometheus metrics, on loopback.")
+@options.passphrase_file
+@options.as_json
+def run(
+    home: str | None,
+    file: str,
+    key: str | None,
+    log_format: str,
+    metrics: str | None,
+    passphrase_file: str | None,
+    as_json: bool,
+    **arguments: Any,
+) -> None:
+    """Take part in a ceremony, resume it, or serve latecomers."""
+    from contextlib import ExitStack
+
+    import uvloop
+
+    from adkg.ceremony.plan import Ceremony
+    from adkg.cli.progress import node_progress
+    from adkg.net.descriptors import allow_open_files
+    from adkg.node.member import Node
+
+    ceremony, opened = Ceremony.load(file), options.open_home(home, passphrase_file)
+    node = Node(opened, ceremony, key)
+    allow_open_files(ceremony.n)
+    opened._unlock()
+    try:
+        with ExitStack() as stack:
+            if metrics:
+                from adkg.node.metrics import serving
+
+                stack.enter_context(serving(metrics, node.monitor.status))
+            stack.enter_context(node_progress(node.monitor.status, log_format))
+            uvloop.run(_until_signalled(node, arguments))
+    except KeyboardInterrupt:
+        if not node.ledger.is_erased:
+            raise AdkgError(
+                "interrupted before the end. Nothing is lost: run the same command to carry on."
+            ) from None
+    _print_result(node, as_json)
+
+
+async def _until_signalled(node: "Node", arguments: dict[str, Any]) -> None:
+    """A signal must stop the node between its steps, not in the middle of one."""
+    import asyncio
+    import signal
+
+    running = asyncio.ensure_future(node.run(**arguments))
+    for name in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(name) != signal.SIG_IGN:
+            asyncio.get_running_loop().add_signal_handler(name, running.cancel)
+    await asyncio.wait([running])
+    if running.cancelled():
+        raise KeyboardInterrupt
+    running.result()
+
+
+def _print_result(node: "Node", as_json: bool) -> None:
+    status, record = node.monitor.status(running=False), node.ledger.key().record
+    if as_json:
+        result = {"index": status.index, "status": "done", "key": status.key, "epoch": record.epoch}
+        result |= {"public_key": status.public_key, "dealers": record.dealers}
+        result |= {"confirmed": status.confirmed, "unconfirmed": status.unconfirmed}
+        result |= {"blamed": sorted({evidence.member for evidence in status.blamed})}
+        options.print_json(node.ledger.ceremony._to_dict() | result)
+    else:
+        click.echo(f"Public key ({record.curve}): {record.public_key.hex()}")
+
+
+@click.command()
+@options.home
+@options.as_json
+def status(home: str | None, as_json: bool) -> None:
+    """Show a home's keys and ceremonies, and whom it waits for."""
+    import msgspec
+
+    from adkg.ceremony.terms import spaced
+    from adkg.cli.progress import status_lines
+    from adkg.node.overview import ceremonies, describe_keys
+
+    opened = options.open_home(home)
+    keys, statuses = describe_keys(opened), ceremonies(opened)
+    identity = opened._identity.public_key.hex()
+    if as_json:
+        values = {"home": str(opened.path), "identity_key": identity, "keys": keys}
+        options.print_json(values | {"ceremonies": msgspec.to_builtins(statuses)})
+        return
+    click.echo(f"Home: {opened.path}\nIdentity: {identity}")
+    for key in keys:
+        if "error" in key:
+            click.echo(f"\nKey {key['name']!r} cannot be read: {key['error']}")
+            continue
+        click.echo(
+            f"\nKey {key['name']!r}{' (a TEST key)' * key['test']}: share {key['index']}; any "
+            f"{key['threshold']} of {key['n']} sign; {len(key['confirmed'])} have confirmed theirs."
+            f"\nPublic key ({key['curve']}): {key['public_key']}"
+        )
+    for found in statuses:
+        click.echo(
+            f"\nCeremony for the key {found.key!r}\nFingerprint: {spaced(found.fingerprint)}"
+        )
+        click.echo("\n".join(status_lines(found)))
+        if not found.running and found.phase != "retired":
+            file = opened.path / "ceremonies" / found.fingerprint / "ceremony.toml"
+            click.echo(f"Carry on with `adkg run`, or give up with `adkg abort`, on {file}")
+    if not (keys or statuses):
+        click.echo("No key yet, and no ceremony has been started.")
+
+
+@click.command()
+@options.home
+@click.argument("file")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def abort(home: str | None, file: str, yes: bool) -> None:
+    """Give up an unfinished ceremony, and erase its secrets.
+
+    If the others finish it after all, this member can no longer get its share.
+    """
+    import sys
+
+    from adkg.ceremony.plan import Ceremony
+    from adkg.node.overview import abort
+
+    ceremony, opened = Ceremony.load(file), options.open_home(home)
+    if not yes:
+        warning = "If the others finish this ceremony, this member will have no share of its key."
+        if not sys.stdin.isatty():
+            raise UsageError(f"abort cannot be undone. {warning} Add --yes to go ahead.")
+        click.confirm(f"{warning} Abort it?", abort=True, err=True)
+    abort(opened, ceremony)
+    click.echo("The ceremony's secrets are erased. Make a card for the next with `adkg card`.")

@@ -1,0 +1,89 @@
+"""Options that several commands share."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from adkg.node.home import Home, Passphrase
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+home = click.option(
+    "--home",
+    metavar="DIR",
+    help="This member's folder.  [default: $ADKG_HOME, else the XDG data folder]",
+)
+passphrase_file = click.option(
+    "--passphrase-file",
+    metavar="FILE",
+    help="Read the passphrase from here.  [default: $ADKG_PASSPHRASE, else a prompt]",
+)
+listen = click.option(
+    "--listen",
+    metavar="HOST:PORT",
+    help="Listen here.  [default: the card's port, on all interfaces unless its host is loopback]",
+)
+
+
+def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def terms(command: F) -> F:
+    faults = "Members that may be malicious or absent.  [default: (n-1) // 3]"
+    threshold = "Shares needed to use the key, from t+1 to n-t.  [default: 2t+1]"
+    curves = "ristretto255 or bls12-381."
+    return together(
+        click.option("-t", "--faults", "t", type=int, help=faults),
+        click.option("-k", "--threshold", "k", type=int, help=threshold),
+        click.option("--curve", default="ristretto255", show_default=True, help=curves),
+    )(command)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def home_path(home: str | None) -> "Path":
+    from pathlib import Path
+
+    from adkg.node.home import default_path
+
+    return default_path() if home is None else Path(home)
+
+
+def open_home(home: str | None, file: str | None = None) -> "Home":
+    from adkg.node.home import Home
+
+    return Home(home_path(home), passphrase_source(file))
+
+
+def passphrase_source(file: str | None, *, is_new: bool = False) -> "Passphrase":
+    """The file, else the environment, else a prompt if there is a terminal to ask on."""
+
+    def ask() -> str | None:
+        from adkg.ceremony.files import read_text
+
+        if file is not None:
+            return read_text(file).rstrip("\n")
+        if given := os.environ.get("ADKG_PASSPHRASE"):
+            return given
+        if not (sys.stdin and sys.stdin.isatty()):
+            return None
+        label = "New passphrase" if is_new else "Passphrase"
+        return str(click.prompt(label, hide_input=True, confirmation_prompt=is_new, err=True))
+
+    return ask

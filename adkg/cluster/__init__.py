@@ -1,0 +1,1 @@
+"""`adkg local`: one real node process per member, on loopback."""

@@ -1,0 +1,9 @@
+"""The simulator: real protocol code on virtual time, with schedules and adversaries of your own."""
+
+from adkg.protocols import messages
+from adkg.sim.adversary import Adversary
+from adkg.sim.faults import FAULTS
+from adkg.sim.schedules import SCHEDULES, Schedule
+from adkg.sim.simulation import Stalled
+
+__all__ = ["FAULTS", "SCHEDULES", "Adversary", "Schedule", "Stalled", "messages"]

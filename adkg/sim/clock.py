@@ -1,0 +1,56 @@
+"""An asyncio event loop on virtual time: it jumps to the next timer, and never sleeps."""
+
+import asyncio
+import selectors
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class NothingScheduled(Exception):
+    """Every task waits, and no timer is set: nothing can ever happen again."""
+
+
+class _Clock(selectors.SelectSelector):
+    now = 0.0
+    quiet: asyncio.Future[None] | None = None
+
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        if timeout is not None:
+            self.now += timeout
+        elif self.quiet and not self.quiet.done():
+            self.quiet.set_result(None)
+        else:
+            raise NothingScheduled
+        return []
+
+
+class VirtualLoop(asyncio.SelectorEventLoop):
+    def __init__(self) -> None:
+        self._virtual = _Clock()
+        super().__init__(self._virtual)
+
+    def time(self) -> float:
+        return self._virtual.now
+
+    def quiet(self) -> asyncio.Future[None]:
+        """Resolves when nothing else is left to happen."""
+        self._virtual.quiet = self.create_future()
+        return self._virtual.quiet
+
+
+def run_virtually(main: Coroutine[Any, Any, T]) -> T:
+    def run() -> T:
+        with asyncio.Runner(debug=False, loop_factory=VirtualLoop) as runner:
+            return runner.run(main)
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:  # A notebook or an async test: one thread cannot run two loops.
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(run).result()
+    return run()

@@ -1,0 +1,261 @@
+"""The adversaries behind `--fault`. Each aims at one of the protocol's fault paths."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from adkg.crypto import Party, Secret, hash_to_curve
+from adkg.errors import UsageError
+from adkg.protocols import bitmap
+from adkg.protocols import messages as m
+from adkg.protocols.broadcast import payload_digest
+from adkg.protocols.keygen import party_for
+from adkg.protocols.limits import peer_budget
+from adkg.protocols.messages import Message, Step
+from adkg.sim.adversary import Adversary
+
+Sent = Iterator[Message | bytes]
+
+
+class _Attacker(Adversary):
+    @cached_property
+    def victims(self) -> list[int]:
+        """As many honest members as can be left out while the rest still make a quorum."""
+        return self.random.sample(self.honest, self.t)
+
+    def scalars(self, count: int) -> bytes:
+        """Well-formed on every curve, and wrong."""
+        return b"".join(b"\0" + self.random.randbytes(30) + b"\0" for _ in range(count))
+
+    def impostor(self, encryption_keys: tuple[bytes, ...]) -> Party:
+        committee = replace(self._committee, encryption_keys=encryption_keys)
+        return party_for(committee, self.me, Secret.from_bytes(self.random.randbytes(32)))
+
+
+class Silent(Adversary):
+    """Never shows up."""
+
+    def send(self, recipient: int, message: Message) -> Sent:
+        yield from ()
+
+
+class Crash(Adversary):
+    """Stops for good at a random message, most likely in the middle of a broadcast."""
+
+    def start(self) -> None:
+        self._left = self.random.randrange(1, 12 * (self.n - 1))
+
+    def send(self, recipient: int, message: Message) -> Sent:
+        self._left -= 1
+        self._has_crashed = self._left < 0
+        if not self._has_crashed:
+            yield message
+
+
+class Equivocate(_Attacker):
+    """Sends two valid dealings and two proposals. Every other such member splits them evenly."""
+
+    def start(self) -> None:
+        self._other = m.Propose(self.impostor(self._committee.encryption_keys).deal())
+        if self._faulty.index(self.me) % 2:
+            self.victims = self.honest[::2]
+
+    def send(self, recipient: int, message: Message) -> Sent:
+        match message:
+            case m.Propose(topic=m.DEALINGS) if recipient in self.victims:
+                yield self._other
+            case m.Propose(topic=m.PROPOSALS) if recipient in self.victims:
+                yield replace(message, payload=bitmap.pack(range(1, self.n + 1), self.n))
+            case _:
+                yield message
+
+
+class Withhold(_Attacker):
+    """Leaves t honest members out of its dealing."""
+
+    def send(self, recipient: int, message: Message) -> Sent:
+        match message:
+            case m.Propose(topic=m.DEALINGS) if recipient in self.victims:
+                pass
+            case _:
+                yield message
+
+
+class BadShare(_Attacker):
+    """Deals bad shares to t honest members, and lies when it is asked for help."""
+
+    def start(self) -> None:
+        keys = list(self._committee.encryption_keys)
+        for victim in self.victims:
+            keys[victim - 1] = keys[self.me - 1]
+        self._spoiled = self.impostor(tuple(keys)).deal()
+        sid = self._committee.sid
+        self._honest_digest = payload_digest(sid, m.DEALINGS, self.me, self._party.deal())
+        self._spoiled_digest = payload_digest(sid, m.DEALINGS, self.me, self._spoiled)
+
+    def send(self, recipient: int, message: Message) -> Sent:
+        match message:
+            case m.Propose(topic=m.DEALINGS):
+                yield m.Propose(self._spoiled)
+            case m.Echo(instances, digests, topic=m.DEALINGS):
+                yield m.Echo(instances, digests.replace(self._honest_digest, self._spoiled_digest))
+            case m.Help(dealer, ciphertext):
+                yield m.Help(dealer, self.scalars(len(ciphertext) // 32))
+            case _:
+                yield message
+
+
+class FalseComplaint(_Attacker):
+    """Complains of every honest dealer: with a true proof to some, and a forged one to others."""
+
+    def receive(self, sender: int, message: Message) -> None:
+        if isinstance(message, m.Propose) and message.topic == m.DEALINGS and sender in self.honest:
+            dealing, _ = self._party.receive_dealing(sender, message.payload)
+            proof = self._party.complain(dealing)
+            self.inject(m.Complain(sender, proof), to=self.honest[::2])
+            self.inject(m.Complain(sender, proof[:32] + self.scalars(2)), to=self.honest[1::2])
+
+
+class BadFragment(Withhold):
+    """Withholds its dealing so that fragments are needed, and then sends wrong ones."""
+
+    def send(self, recipient: int, message: Message) -> Sent:
+        match message:
+            case m.Yours(_, fragment) | m.Mine(_, fragment):
+                # The same lie from every liar: t identical YOURS must not be enough.
+                yield replace(message, fragment=fragment[:-8] + bytes(8 * [1]))
+            case m.Outcome(_, vectors):
+                yield replace(message, vectors=vectors[::-1])
+            case _:
+                yield from super().send(recipient, message)
+
+
+class SplitVote(_Attacker):
+    """Votes 0 to half the members and 1 to the rest, at every step, and ahead of time."""
+
+    _AHEAD = 3
+
+    def start(self) -> None:
+        everyone = bitmap.pack(range(1, self.t + 2), self.t + 1)
+        for bit, half in ((m.ZERO, self.honest[::2]), (m.ONE, self.honest[1::2])):
+            for step in Step:
+                for r in range(1, 2 if step is Step.TERM else self._AHEAD + 1):
+                    self.inject(m.Vote(step, r, bit, everyone), to=half)
+
+    def send(self, recipient: int, message: Message) -> Sent:
+        if not isinstance(message, m.Vote):
+            yield message
+        elif message.round > self._AHEAD:
+            yield replace(message, value=m.ZERO if recipient in self.honest[::2] else m.ONE)
+
+
+class BadCoin(_Attacker):
+    """Gets wrong coin shares in ahead of the honest ones. Only a split vote makes anyone look."""
+
+    def start(self) -> None:
+        self._share = hash_to_curve(self._committee.curve, b"bad", b"coin") + self.scalars(2)
+        for instance in range(1, self.t + 2):
+            self.inject(m.Coin(instance, 1, self._share))
+
+    def send(self, recipient: int, message: Message) -> Sent:
+        yield replace(message, share=self._share) if isinstance(message, m.Coin) else message
+
+
+class BadRandex(_Attacker):
+    """Gets a wrong RANDEX in ahead of the honest ones."""
+
+    def start(self) -> None:
+        for member in self.honest:
+            self.inject(m.Randex(self.scalars(2)), to=[member])
+
+    def send(self, recipient: int, message: Message) -> Sent:
+        if not isinstance(message, m.Randex):
+            yield message
+
+
+class BadKey(_Attacker):
+    """Claims a wrong public share, with a valid proof, as soon as the dealers are agreed."""
+
+    @cached_property
+    def _claim(self) -> m.Key:
+        junk = {j: self.scalars(2) for j in range(1, self.t + 2)}
+        return m.Key(self._party.key_message(self._dealers, self._party.interpolate_randex(junk)))
+
+    def send(self, recipient: int, message: Message) -> Sent:
+        if isinstance(message, m.Randex):
+            yield self._claim
+        if not isinstance(message, m.Key):
+            yield message
+
+
+class Garbage(_Attacker):
+    """Sends noise, and its own messages cut short, padded or with a byte changed."""
+
+    def start(self) -> None:
+        for noise in (b"", self.random.randbytes(64), b"\x91" * 2000, b"\xdd\xff\xff\xff\xff"):
+            self.inject(noise)
+
+    def send(self, recipient: int, message: Message) -> Sent:
+        frame = m.encode([message])
+        cut = self.random.randrange(len(frame))
+        match self.random.randrange(5):
+            case 0:
+                yield frame[:cut]
+            case 1:
+                yield frame + self.random.randbytes(3)
+            case 2:
+                yield frame[:cut] + self.random.randbytes(1) + frame[cut + 1 :]
+            case _:
+                yield message
+
+
+class Flood(_Attacker):
+    """Votes in every future round and asks for every payload. Up to four victims also get junk."""
+
+    def start(self) -> None:
+        everyone = bitmap.pack(range(1, self.t + 2), self.t + 1)
+        steps = [step for step in Step if step is not Step.TERM]
+        for r in range(2, m.MAX_ROUND + 1):
+            votes = [m.Vote(step, r, m.ONE, everyone) for step in steps]
+            self.inject(m.encode([*votes, m.Coin(1, r, self.scalars(3))]))
+        self.inject(m.encode([m.Fetch(), *(m.Need(j) for j in range(1, self.n + 1))]))
+        size = 1 << 15
+        for _ in range(2 * peer_budget(self._committee) // size):
+            junk = m.encode([m.Propose(self.random.randbytes(size), topic=127)])
+            self.inject(junk, to=self.victims[:4])
+
+
+FAULTS: dict[str, type[Adversary]] = {
+    "silent": Silent,
+    "crash": Crash,
+    "equivocate": Equivocate,
+    "withhold": Withhold,
+    "bad-share": BadShare,
+    "false-complaint": FalseComplaint,
+    "bad-fragment": BadFragment,
+    "split-vote": SplitVote,
+    "bad-coin": BadCoin,
+    "bad-randex": BadRandex,
+    "bad-key": BadKey,
+    "garbage": Garbage,
+    "flood": Flood,
+}
+
+
+def resolve_faulty(
+    faulty: Mapping[int, str | type[Adversary]], n: int, t: int
+) -> dict[int, type[Adversary]]:
+    for member, kind in faulty.items():
+        if isinstance(kind, str) and kind not in FAULTS:
+            raise UsageError(f"--fault: {kind!r} is not a kind. Choose from: {', '.join(FAULTS)}.")
+        if not (isinstance(kind, str) or (isinstance(kind, type) and issubclass(kind, Adversary))):
+            raise UsageError(f"faulty[{member}] must be a kind's name or a subclass of Adversary.")
+        if member not in range(1, n + 1):
+            raise UsageError(f"--fault: there is no member {member}. Choose from 1 to {n}.")
+    if len(faulty) > t:
+        raise UsageError(
+            f"--fault: {len(faulty)} members are faulty, but n = {n} with t = {t} tolerates at "
+            f"most {t}. Name fewer, or use -n {3 * len(faulty) + 1} -t {len(faulty)}."
+        )
+    return {j: FAULTS[kind] if isinstance(kind, str) else kind for j, kind in faulty.items()}

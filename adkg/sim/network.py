@@ -1,0 +1,58 @@
+"""Carries frames among runners in one process, as a schedule dictates."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from adkg.ceremony.runner import Program, Runner
+from adkg.sim.clock import VirtualLoop
+from adkg.sim.schedules import Schedule
+
+
+class Network:
+    def __init__(self, schedule: Schedule) -> None:
+        loop = asyncio.get_running_loop()
+        assert isinstance(loop, VirtualLoop)
+        self.runners: dict[int, Runner] = {}
+        self.bytes_sent = Counter[int]()
+        self.frames_sent = Counter[int]()
+        self._loop, self._schedule = loop, schedule
+        self._in_flight: dict[int, list[tuple[Runner, int, bytes]]] = {}
+
+    def sender_for(self, member: int) -> Callable[[int, bytes], None]:
+        return partial(self._send, member)
+
+    async def run(self, programs: Mapping[int, Program]) -> None:
+        """Run each member's program until no message or timer is left."""
+        quiet = self._loop.quiet()
+
+        def stop_on_error(task: asyncio.Task[None]) -> None:
+            if not task.cancelled() and (error := task.exception()) and not quiet.done():
+                quiet.set_exception(error)
+
+        tasks = [asyncio.create_task(self.runners[j].run(run)) for j, run in programs.items()]
+        try:
+            for task in tasks:
+                task.add_done_callback(stop_on_error)
+            await quiet
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+
+    def _send(self, sender: int, recipient: int, frame: bytes) -> None:
+        self.bytes_sent[sender] += len(frame)
+        self.frames_sent[sender] += 1
+        if runner := self.runners.get(recipient):
+            now = self._schedule.now = round(1000 * self._loop.time())
+            for delay, part in self._schedule._route(sender, recipient, frame):
+                arrival = now + delay
+                if arrival not in self._in_flight:
+                    self._in_flight[arrival] = []
+                    self._loop.call_at(arrival / 1000, self._deliver, arrival)
+                self._in_flight[arrival].append((runner, sender, part))
+
+    def _deliver(self, arrival: int) -> None:
+        for runner, sender, frame in self._in_flight.pop(arrival):
+            runner.deliver(sender, frame)

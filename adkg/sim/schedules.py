@@ -1,0 +1,147 @@
+"""Who gets which frame when. Every frame arrives in the end; all else is the schedule's choice."""
+
+from collections.abc import Iterable, Iterator
+from random import Random
+
+from adkg.ceremony.runner import Timing
+from adkg.crypto import InvalidData
+from adkg.protocols import bitmap, messages
+from adkg.protocols.messages import Message, Step
+from adkg.sim.wan import one_way_ms
+
+
+class Schedule:
+    """`random`: each frame takes 1 to 50 ms, or its wide-area delay and up to a tenth more.
+
+    A subclass overrides `hold`, to delay single messages on top of that.
+    """
+
+    def __init__(self, n: int, t: int, honest: list[int], random: Random, wan: bool) -> None:
+        self.n, self.t, self.honest, self.random = n, t, honest, random
+        self.now = 0
+        """Virtual milliseconds since the start."""
+        self._wan = wan
+        self._takes_apart = type(self).hold is not Schedule.hold
+
+    def hold(self, sender: int, recipient: int, message: Message) -> int:
+        """Extra milliseconds for one message."""
+        return 0
+
+    def _timing(self) -> Timing:
+        return Timing.for_size(self.n)
+
+    def _latency(self, sender: int, recipient: int) -> int:
+        if self._wan:
+            return round(one_way_ms(sender, recipient) * (1 + self.random.random() / 10))
+        return 1 + int(50 * self.random.random())
+
+    def _route(self, sender: int, recipient: int, frame: bytes) -> Iterable[tuple[int, bytes]]:
+        latency = self._latency(sender, recipient)
+        if not self._takes_apart:
+            return ((latency, frame),)
+        try:
+            batch = messages.decode(frame)
+        except InvalidData:
+            return ((latency, frame),)
+        parts: dict[int, list[Message]] = {}
+        for message in batch:
+            for piece in self._pieces(message):
+                parts.setdefault(max(0, self.hold(sender, recipient, piece)), []).append(piece)
+        return [(latency + held, messages.encode(part)) for held, part in parts.items()]
+
+    def _pieces(self, message: Message) -> Iterator[Message]:
+        yield message
+
+
+class Lockstep(Schedule):
+    """Every message takes one tick, which is reported as one second."""
+
+    def _timing(self) -> Timing:
+        return Timing(pace=0, tick=1.0)
+
+    def _latency(self, sender: int, recipient: int) -> int:
+        return 1000
+
+
+class Chaos(Schedule):
+    """Each message travels alone, some take a hundred times longer, and some links are slow."""
+
+    def __init__(self, n: int, t: int, honest: list[int], random: Random, wan: bool) -> None:
+        super().__init__(n, t, honest, random, wan)
+        self._odds = random.choice([0.02, 0.1, 0.3])
+        self._slow: dict[tuple[int, int, type[Message], int], int] = {}
+
+    def hold(self, sender: int, recipient: int, message: Message) -> int:
+        lane = sender, recipient, type(message), message.topic
+        if lane not in self._slow:
+            self._slow[lane] = self._heavy_tail()
+        return self._slow[lane] + self._heavy_tail()
+
+    def _heavy_tail(self) -> int:
+        return self.random.randrange(5000 if self.random.random() < self._odds else 30)
+
+
+class Split(Schedule):
+    """Splits the first round of every other agreement down the middle, which forces coins.
+
+    One half gets the proposal late, and so inputs 0 where the other inputs 1. Each half then hears
+    only the other's estimate first, so that no value reaches n - t votes.
+    """
+
+    def hold(self, sender: int, recipient: int, message: Message) -> int:
+        late_half = recipient in self.honest[::2]
+        match message:
+            case messages.Ready(topic=messages.PROPOSALS) if late_half and _is_target(message):
+                return 60_000
+            case messages.Vote(Step.EST1, 1, value) if _is_target(message):
+                return 30_000 if value == (messages.ZERO if late_half else messages.ONE) else 0
+        return 0
+
+    def _pieces(self, message: Message) -> Iterator[Message]:
+        """Votes for the agreements that are to split travel apart from the others."""
+        match message:
+            case messages.Vote(Step.EST1, 1, value, instances):
+                for part in _odd_and_even(instances):
+                    yield messages.Vote(Step.EST1, 1, value, part)
+            case messages.Ready(instances, b"", topic=messages.PROPOSALS):
+                for part in _odd_and_even(instances):
+                    yield messages.Ready(part, b"", topic=messages.PROPOSALS)
+            case _:
+                yield message
+
+
+def _is_target(message: messages.Ready | messages.Vote) -> bool:
+    return all(instance % 2 for instance in bitmap.unpack(message.instances))
+
+
+def _odd_and_even(instances: bytes) -> Iterator[bytes]:
+    for mask in (0x55, 0xAA):
+        if any(part := bytes(byte & mask for byte in instances)):
+            yield part
+
+
+class Laggard(Schedule):
+    """Cuts one honest member off. What retired members still owe it comes first: it catches up."""
+
+    _OWED = (
+        *(messages.Randex, messages.Confirm, messages.Done, messages.Retire, messages.Retired),
+        *(messages.Fetch, messages.Outcome),
+    )
+
+    def __init__(self, n: int, t: int, honest: list[int], random: Random, wan: bool) -> None:
+        super().__init__(n, t, honest, random, wan)
+        self._laggard = random.choice(honest)
+
+    def hold(self, sender: int, recipient: int, message: Message) -> int:
+        if self._laggard not in (sender, recipient):
+            return 0
+        return (60_000 if isinstance(message, self._OWED) else 600_000) - self.now
+
+
+SCHEDULES: dict[str, type[Schedule]] = {
+    "random": Schedule,
+    "lockstep": Lockstep,
+    "split": Split,
+    "chaos": Chaos,
+    "laggard": Laggard,
+}
