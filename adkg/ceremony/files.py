@@ -18,9 +18,20 @@ StrPath = str | PathLike[str]
 MAX_FILE = 2 << 20
 """Bytes. A ceremony file or a record of the largest committee is under half of this."""
 
-_MAX_TOML_DOTS = 256
+_MAX_TOML_DOTS, _MAX_TOML_ITEMS = 256, 1 << 15
+_TOML_TEXT = re.compile(
+    r'#[^\n]*|"{3}(?:[^"\\]|\\.|"(?!""))*+"{0,5}|"(?:[^"\\\n]|\\.)*+"?'
+    r"|'{3}.*?(?:'{3,5}|\Z)|'[^'\n]*'?",
+    re.DOTALL,
+)
+_FENCE = re.compile(r"^[ \t]*+```[a-z]*+[ \t]*$", re.MULTILINE)
+_JSON_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*+[]}])')
 _JSON_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|(?://|#)[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _FRESH_COPY = "Get a fresh copy of the file."
+
+
+class Unreadable(UsageError):
+    """A file may well be intact, but this user or this version of adkg cannot read it."""
 
 
 def read_text(path: StrPath) -> str:
@@ -28,10 +39,18 @@ def read_text(path: StrPath) -> str:
     try:
         with Path(path).open("rb") as file:
             data = file.read(MAX_FILE + 1)
+    except PermissionError:
+        raise Unreadable(
+            f"{path}: this user may not read it. Correct its permissions, or run as its owner."
+        ) from None
+    except IsADirectoryError:
+        raise UsageError(f"{path}: it is a folder. Give the path of the file itself.") from None
     except OSError as error:
         raise UsageError(f"{path}: cannot read it: {error.strerror}. Check the path.") from None
     if len(data) > MAX_FILE:
-        raise UsageError(f"{path}: it is over {MAX_FILE >> 20} MiB, which no adkg file is.")
+        raise UsageError(
+            f"{path}: it is over {MAX_FILE >> 20} MiB, which no adkg file is. Check the path."
+        )
     is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = data.decode("utf-16" if is_wide else "utf-8-sig")
@@ -43,13 +62,17 @@ def read_text(path: StrPath) -> str:
 
 def parse(text: str, place: str, kind: str) -> "Fields":
     """The top-level fields of an `adkg-KIND` file of version 1."""
+    # What pasting through a chat or an e-mail adds. No field may hold a no-break space.
+    text = _FENCE.sub("", text.replace("\N{NO-BREAK SPACE}", " "))
     if not text.strip():
         raise UsageError(f"{place}: it is empty, where a {kind} file was expected. {_FRESH_COPY}")
     is_toml = not re.match(r"(\s|(//|#)[^\n]*)*+(/\*|[{]|\[(?!\[members))", text)
     try:
         values = _parse_toml(text) if is_toml else _parse_json(text)
     except RecursionError:
-        raise UsageError(f"{place}: it is nested far deeper than a {kind} file.") from None
+        raise UsageError(
+            f"{place}: it is nested far deeper than any {kind} file. Check the path."
+        ) from None
     except ValueError as error:
         syntax = "TOML" if kind == "ceremony" else "JSON"
         detail = f": {str(error)[:200]}" if is_toml == (kind == "ceremony") else ""
@@ -62,7 +85,7 @@ def parse(text: str, place: str, kind: str) -> "Fields":
             f"{place}: its format is {found[:40]!r}, not 'adkg-{kind}'. Give the {kind} file."
         )
     if "version" in values and (version := fields.integer("version")) != 1:
-        raise UsageError(
+        raise Unreadable(
             f"{place}: it has format version {version}, and this adkg reads version 1. "
             "Upgrade adkg."
         )
@@ -72,9 +95,10 @@ def parse(text: str, place: str, kind: str) -> "Fields":
 def _parse_toml(text: str) -> Any:
     import tomllib
 
-    # tomllib takes quadratic time over a long dotted key.
-    if any(line.count(".") > _MAX_TOML_DOTS for line in text.splitlines() if line[:1] != "#"):
-        raise RecursionError
+    # tomllib is slow, and takes quadratic time over a long dotted key.
+    structure = _TOML_TEXT.sub("", text)
+    if structure.count(".") > _MAX_TOML_DOTS or sum(map(structure.count, "=,[")) > _MAX_TOML_ITEMS:
+        raise ValueError("it has far more keys or levels than any ceremony file")
     return tomllib.loads(text)
 
 
@@ -90,7 +114,8 @@ def _parse_json(text: str) -> Any:
     def blank(match: re.Match[str]) -> str:
         return match[1] or "\n" * match[0].count("\n")
 
-    return json.loads(_JSON_COMMENT.sub(blank, text), object_pairs_hook=without_repeats)
+    text = _JSON_LAST_COMMA.sub(lambda match: match[1] or " ", _JSON_COMMENT.sub(blank, text))
+    return json.loads(text, object_pairs_hook=without_repeats)
 
 
 def to_json(kind: str, values: Mapping[str, object]) -> str:
@@ -140,7 +165,7 @@ class Fields:
         return str(self._typed(key, str, "text in quotes"))
 
     def integer(self, key: str) -> int:
-        value = int(self._typed(key, int, "a whole number, without quotes"))
+        value = int(self._typed(key, int, "a whole number, without quotes or a point"))
         if not 0 <= value < 2**32:
             raise UsageError(f"{self.at(key)}: the number is out of range. Correct it.")
         return value

@@ -57,6 +57,15 @@ class Record:
         That shows that the listed members made this key. Who they are is for the reader to judge,
         by the fingerprint or their identity keys.
         """
+        self._verify_contents()
+        if len(self._signatures) <= self.faults:
+            raise self._invalid(
+                f"it has too few signatures: {len(self._signatures)}, where it takes "
+                f"{self.faults + 1} to be sure of an honest one"
+            )
+
+    def _verify_contents(self) -> None:
+        """All but the number of signatures, which is still growing in a member's own copy."""
         try:
             verify_degree(self.curve, self._points, self.threshold)
         except InvalidData as error:
@@ -75,11 +84,6 @@ class Record:
             except InvalidData:
                 cause = f"the signature of {self._terms.label(index)} does not match it"
                 raise self._invalid(cause) from None
-        if len(self._signatures) <= self.faults:
-            raise self._invalid(
-                f"{len(self._signatures)} members signed it, and it takes {self.faults + 1} to be "
-                "sure of an honest one"
-            )
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
@@ -110,8 +114,10 @@ class Record:
             points.append(parse_hex(share, size, fields.at(f"public share {index}")))
         dealers, signatures = fields.members("dealers", n), fields.by_member("signatures", n, 64)
         record = cls(terms, dealers, fields.hex("commitments_hash", 32), points, signatures, place)
-        if fields.hex("fingerprint", 32) != terms.sid() or fields.integer("epoch") != record.epoch:
+        if fields.hex("fingerprint", 32) != terms.sid():
             raise record._invalid("its fingerprint does not match its terms and members")
+        if fields.integer("epoch") != record.epoch:
+            raise record._invalid("its epoch is not 0, as that of a new key is")
         return record
 
     def to_json(self) -> str:

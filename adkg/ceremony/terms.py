@@ -79,8 +79,8 @@ class Terms(Struct, frozen=True):
     def in_words(self) -> str:
         n, t, k = len(self.members), self.faults, self.threshold
         return (
-            f"Any {k} of the {n} members can sign with this {self.curve} key, so {n - k} may be lost "
-            f"once it exists. While it is made, up to {t} may fail, lie or stay away: "
+            f"Any {k} of the {n} members can sign with this {self.curve} key, so {n - k} may be "
+            f"lost once it exists.\nWhile it is made, up to {t} may fail, lie or stay away: "
             f"{n - t} must take part."
         )
 

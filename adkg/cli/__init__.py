@@ -26,6 +26,13 @@ class _Commands(click.Group):
         except AdkgError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2 if isinstance(error, UsageError) else 1)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `adkg export | head` should.
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            remedy = "Correct that, and run the same command again."
+            click.echo(f"Error: {place}{error.strerror or error}. {remedy}", err=True)
+            ctx.exit(1)
 
 
 @click.group(

@@ -23,7 +23,9 @@ def export(
     home: str | None, key: str | None, form: str, secret: bool, passphrase_file: str | None
 ) -> None:
     """Print a key: public data only, unless --secret is given."""
-    found = options.open_home(home, passphrase_file).key(key)
+    from adkg.node.overview import checked_key
+
+    found = checked_key(options.open_home(home, passphrase_file), key)
     if form == "json":
         options.print_json(found.export(secret=secret))
     elif secret:

@@ -73,12 +73,14 @@ def _run(
 
     resolve_thresholds(n, arguments["t"], arguments["k"])
     faulty = _parse_faults(faults)
+    if arguments["out"] == "":
+        raise UsageError("--out is empty. Give a new or empty folder.")
     try:
         with committee_progress(title, honest=n - len(faulty)) as progress:
             report = generate(n, faulty=faulty, _progress=progress, **arguments)
     except Unfinished as failure:
         if as_json:
-            options.print_json(failure.summary)
+            options.print_json(failure.summary | {"error": str(failure)})
         raise
     if as_json:
         options.print_json(report.to_dict())

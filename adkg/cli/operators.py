@@ -127,8 +127,9 @@ def check(
         labels = [ceremony._terms.label(j) for j, problem in problems.items() if problem]
         raise AdkgError(
             f"{', '.join(labels[:8])}{' and more' * (missing > 8)}: not reachable, or no match. "
-            f"{present} members are ready, and a run finishes once {needed} take part. Members "
-            "answer only while they run `adkg check` or `adkg run`; --wait waits longer."
+            f"That leaves {present} of {ceremony.n} ready, and a run finishes once {needed} take "
+            "part. Members answer only while they run `adkg check` or `adkg run`; --wait waits "
+            "longer."
         )
 
 
@@ -152,20 +153,41 @@ def check(
     default="auto",
     help="On standard error.  [default: a live view on a terminal, else text]",
 )
-@click.option("--metrics", metavar="[HOST:]PORT", help="Serve Prometheus metrics, on loopback.")
+@click.option(
+    "--metrics", metavar="[HOST:]PORT", help="Serve Prometheus metrics; on loopback, without HOST."
+)
 @options.passphrase_file
 @options.as_json
-def run(
+def run(log_format: str, as_json: bool, **arguments: Any) -> None:
+    """Take part in a ceremony, resume it, or serve latecomers.
+
+    It ends when every member has confirmed its share, or --linger seconds after this one has
+    retired. It is safe to interrupt, and to run again.
+    """
+    from adkg.cli.progress import print_json_error
+
+    try:
+        node = _take_part(log_format=log_format, **arguments)
+    except AdkgError as error:
+        is_usage = isinstance(error, UsageError)
+        if as_json and not is_usage:
+            options.print_json({"status": "failed", "error": str(error)})
+        if log_format != "json":
+            raise
+        print_json_error(error)
+        raise click.exceptions.Exit(2 if is_usage else 1) from None
+    _print_result(node, as_json)
+
+
+def _take_part(
     home: str | None,
     file: str,
     key: str | None,
     log_format: str,
     metrics: str | None,
     passphrase_file: str | None,
-    as_json: bool,
     **arguments: Any,
-) -> None:
-    """Take part in a ceremony, resume it, or serve latecomers."""
+) -> "Node":
     from contextlib import ExitStack
 
     import uvloop
@@ -192,7 +214,7 @@ def run(
             raise AdkgError(
                 "interrupted before the end. Nothing is lost: run the same command to carry on."
             ) from None
-    _print_result(node, as_json)
+    return node
 
 
 async def _until_signalled(node: "Node", arguments: dict[str, Any]) -> None:
@@ -234,7 +256,8 @@ def status(home: str | None, as_json: bool) -> None:
     from adkg.node.overview import ceremonies, describe_keys
 
     opened = options.open_home(home)
-    keys, statuses = describe_keys(opened), ceremonies(opened)
+    keys = describe_keys(opened)
+    statuses = ceremonies(opened, warn=lambda text: click.echo(f"Warning: {text}", err=True))
     identity = opened._identity.public_key.hex()
     if as_json:
         values = {"home": str(opened.path), "identity_key": identity, "keys": keys}
@@ -276,11 +299,16 @@ def abort(home: str | None, file: str, yes: bool) -> None:
     from adkg.ceremony.plan import Ceremony
     from adkg.node.overview import abort
 
-    ceremony, opened = Ceremony.load(file), options.open_home(home)
-    if not yes:
+    def confirm() -> None:
+        if yes:
+            return
         warning = "If the others finish this ceremony, this member will have no share of its key."
-        if not sys.stdin.isatty():
+        if not (sys.stdin and sys.stdin.isatty()):
             raise UsageError(f"abort cannot be undone. {warning} Add --yes to go ahead.")
         click.confirm(f"{warning} Abort it?", abort=True, err=True)
-    abort(opened, ceremony)
-    click.echo("The ceremony's secrets are erased. Make a card for the next with `adkg card`.")
+
+    ceremony = Ceremony.load(file)
+    if abort(options.open_home(home), ceremony, confirm):
+        click.echo("The ceremony's secrets are erased. Make a card for the next with `adkg card`.")
+    else:
+        click.echo("The ceremony is forgotten. It had not used the card, which is left as it was.")

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from adkg.errors import UsageError
+
 if TYPE_CHECKING:
     from pathlib import Path
 
@@ -57,12 +59,10 @@ def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
 
 
-def home_path(home: str | None) -> "Path":
-    from pathlib import Path
-
+def home_path(home: str | None) -> "Path | str":
     from adkg.node.home import default_path
 
-    return default_path() if home is None else Path(home)
+    return default_path() if home is None else home
 
 
 def open_home(home: str | None, file: str | None = None) -> "Home":
@@ -78,7 +78,9 @@ def passphrase_source(file: str | None, *, is_new: bool = False) -> "Passphrase"
         from adkg.ceremony.files import read_text
 
         if file is not None:
-            return read_text(file).rstrip("\n")
+            if not (text := read_text(file)).strip():
+                raise UsageError(f"{file}: it is empty. Write the passphrase into it.")
+            return text
         if given := os.environ.get("ADKG_PASSPHRASE"):
             return given
         if not (sys.stdin and sys.stdin.isatty()):

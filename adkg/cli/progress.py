@@ -79,6 +79,12 @@ class _JsonLines(logging.Formatter):
         return json.dumps(line | getattr(record, "details", {}))
 
 
+def print_json_error(error: Exception) -> None:
+    """The last line of a JSON log, so that a collector can parse every one."""
+    fields = {"levelname": "ERROR", "event": "error", "msg": str(error)}
+    click.echo(_JsonLines().format(logging.makeLogRecord(fields)), err=True)
+
+
 class _AboveLiveView(logging.Handler):
     """The view shows the routine events, so only what should stay on the screen is printed."""
 
@@ -95,6 +101,7 @@ def node_progress(status: Callable[[], Status], log_format: str) -> Iterator[Non
     plain = logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S")
     handler.setFormatter(_JsonLines() if log_format == "json" else plain)
     log = logging.getLogger("adkg")
+    level = log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
@@ -114,6 +121,7 @@ def node_progress(status: Callable[[], Status], log_format: str) -> Iterator[Non
             yield
     finally:
         log.removeHandler(handler)
+        log.setLevel(level)
 
 
 def status_lines(status: Status, *, brief: bool = False) -> list[str]:
@@ -153,5 +161,6 @@ def status_lines(status: Status, *, brief: bool = False) -> list[str]:
         for evidence in status.blamed:
             lines.append(f"Blame: {names([evidence.member])}, {evidence.fault}: {evidence.reason}.")
             if evidence.evidence:
-                lines.append(f"  It sent {evidence.evidence[:48]}... (--json has the rest)")
+                rest = "... (--json has more)" * (len(evidence.evidence) > 48)
+                lines.append(f"  It sent {evidence.evidence[:48]}{rest}")
     return lines

@@ -2,6 +2,7 @@
 
 import os
 import selectors
+import signal
 import socket
 import subprocess
 import sys
@@ -54,6 +55,10 @@ def local(
     with ExitStack() as stack:
         if out is None:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="adkg-")))
+        elif os.path.lexists(Path(out) / "ceremony.toml") and not any(Path(out).glob("node-*")):
+            raise UsageError(
+                f"--out {out}: it holds a ceremony.toml already. Choose a new or empty folder."
+            )
         else:
             folder = report.prepare_out(out)
         sockets, homes = {}, {}
@@ -67,7 +72,7 @@ def local(
         ceremony = plan([home.card() for home in homes.values()], t=t, k=k, curve=curve)
         storage.write(folder / "ceremony.toml", ceremony.to_toml())
 
-        cluster = _Cluster(ceremony, faulty, _progress)
+        cluster = _Cluster(ceremony, faulty, _progress, scratch=folder if out is None else None)
         try:
             for j in homes:
                 if faulty.get(j) != "silent":
@@ -91,6 +96,12 @@ def _keep(value: Secret) -> Callable[[], Secret]:
     return lambda: value
 
 
+def _ending(code: int) -> str:
+    if code == -signal.SIGKILL:
+        return "its process was killed. If memory ran out, use fewer nodes or `adkg simulate`."
+    return f"its process ended {f'on signal {-code}' if code < 0 else f'with status {code}'}."
+
+
 def _check_capacity(n: int) -> None:
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     if n * _BYTES_PER_NODE > memory:
@@ -102,7 +113,14 @@ def _check_capacity(n: int) -> None:
 
 
 class _Cluster:
-    def __init__(self, ceremony: Ceremony, faulty: dict[int, str], progress: Progress | None):
+    def __init__(
+        self,
+        ceremony: Ceremony,
+        faulty: dict[int, str],
+        progress: Progress | None,
+        scratch: Path | None,
+    ) -> None:
+        self._arguments = [] if scratch is None else [str(scratch)]
         members = range(1, ceremony.n + 1)
         self.nodes = {j: NodeReport(j, "faulty" if j in faulty else "failed") for j in members}
         self._ceremony, self._faulty, self._progress = ceremony, faulty, progress
@@ -116,7 +134,7 @@ class _Cluster:
         listener.listen(1024)
         self._orders[j] = orders
         process = self._processes[j] = subprocess.Popen(
-            [sys.executable, "-P", "-m", "adkg.cluster.process"],
+            [sys.executable, "-P", "-m", "adkg.cluster.process", *self._arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,
@@ -158,7 +176,7 @@ class _Cluster:
                 if not (data := os.read(key.fd, 1 << 16)):
                     self._selector.unregister(key.fileobj)
                     if (code := self._processes[j].wait()) or self._faulty.get(j) != "crash":
-                        raise self._failure(j, f"its process ended with status {code}.")
+                        raise self._failure(j, _ending(code))
                 unread += data
                 *lines, rest = unread.split(b"\n")
                 unread[:] = rest

@@ -1,18 +1,21 @@
 """One process of a local cluster: an ordinary node, with a line to the launcher.
 
 The launcher writes the `Orders`, and later the time of the common start. The process answers with
-`Update` lines. If its standard input closes, the launcher is gone, and it stops.
+`Update` lines. If its standard input closes, the launcher is gone, and it stops. Its one
+argument, if any, is the cluster's temporary folder, which it then removes in the launcher's stead.
 """
 
 import asyncio
 import gc
 import os
+import shutil
 import socket
 import sys
 import time
 from collections.abc import Callable
 from functools import partial
 from random import Random
+from typing import NoReturn
 
 import msgspec
 import uvloop
@@ -46,12 +49,19 @@ class Update(Struct, omit_defaults=True):
     error: str | None = None
 
 
+def _orphaned() -> NoReturn:
+    # Each process does this after its own last write, so the last of them leaves nothing.
+    for scratch in sys.argv[1:]:
+        shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(1)
+
+
 def _tell(update: Update) -> None:
     try:
         sys.stdout.buffer.write(msgspec.json.encode(update) + b"\n")
         sys.stdout.buffer.flush()
     except BrokenPipeError:
-        os._exit(1)
+        _orphaned()
 
 
 class ClusterNode(Node):
@@ -126,7 +136,7 @@ class ClusterNode(Node):
 
     def _on_launcher(self) -> None:
         if not (line := os.read(sys.stdin.fileno(), 256)):
-            os._exit(1)
+            _orphaned()
         self._start.set_result(float(line))
 
 
@@ -138,12 +148,13 @@ async def _serve(orders: Orders) -> None:
 def main() -> None:
     gc.freeze()
     _tell(Update(started=True))
-    if line := sys.stdin.buffer.readline():
-        try:
-            uvloop.run(_serve(msgspec.json.decode(line, type=Orders)))
-        except AdkgError as error:
-            _tell(Update(error=str(error)))
-            sys.exit(1)
+    if not (line := sys.stdin.buffer.readline()):
+        _orphaned()
+    try:
+        uvloop.run(_serve(msgspec.json.decode(line, type=Orders)))
+    except (AdkgError, OSError) as error:
+        _tell(Update(error=str(error)))
+        sys.exit(1)
 
 
 if __name__ == "__main__":

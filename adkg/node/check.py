@@ -30,6 +30,8 @@ async def check(
 
     Another member answers if it is running `check` or `run` within `wait` seconds.
     """
+    if not wait >= 0:
+        raise UsageError(f"--wait {wait} is not a number of seconds. Give 0 or more.")
     ledger = Ledger(home, ceremony, key)
     home._require_writable()
     ledger.load()

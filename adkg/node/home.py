@@ -30,7 +30,7 @@ Passphrase = str | Callable[[], str | None] | None
 
 def default_path() -> Path:
     if chosen := os.environ.get("ADKG_HOME"):
-        return Path(chosen).expanduser()
+        return Path(chosen)
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "adkg"
 
 
@@ -38,7 +38,7 @@ class Home:
     """An existing home. The passphrase, or a function that asks for it, is used on first need."""
 
     def __init__(self, path: StrPath, passphrase: Passphrase = None) -> None:
-        self.path = Path(path).expanduser()
+        self.path = _resolve(path)
         if not os.path.lexists(self.path / "identity.json"):
             raise UsageError(
                 f"{self.path}: there is no readable adkg home here. Give the right folder with "
@@ -54,8 +54,8 @@ class Home:
     @classmethod
     def create(cls, path: StrPath, *, name: str, address: str, passphrase: Passphrase) -> Self:
         """A new identity and its first card. `passphrase=None` leaves its secrets unencrypted."""
-        name, address = clean_name(name, "--name"), str(Address.parse(address, "--address"))
-        home = cls._create(Path(path).expanduser(), Secret.random(), passphrase)
+        name, address = clean_name(name, "--name"), _clean_address(address)
+        home = cls._create(_resolve(path), Secret.random(), passphrase)
         home.new_card(name=name, address=address)
         return home
 
@@ -74,7 +74,7 @@ class Home:
                 ) from None
             name = old.name if name is None else name
             address = old.address if address is None else address
-        name, address = clean_name(name, "--name"), str(Address.parse(address, "--address"))
+        name, address = clean_name(name, "--name"), _clean_address(address)
         keys, seed = self._unlock(), Secret.random()
         card = Card._sign(name, address, keys.identity, seed)
         self._require_writable()
@@ -84,8 +84,16 @@ class Home:
         return card
 
     def key_names(self) -> list[str]:
-        folders = (self.path / "keys").glob("[!.]*")
-        return sorted(folder.name for folder in folders if folder.is_dir())
+        try:
+            entries = list((self.path / "keys").iterdir())
+            return sorted(e.name for e in entries if e.is_dir() and not e.name.startswith("."))
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except OSError as error:
+            raise UsageError(
+                f"{self.path / 'keys'}: cannot read it: {error.strerror}. Correct its permissions, "
+                "or run as its owner."
+            ) from None
 
     def key(self, name: str | None = None) -> Key:
         """The key of this name; without one, `default` or the only key."""
@@ -118,6 +126,10 @@ class Home:
         )
         if os.path.lexists(path / "identity.json"):
             raise exists
+        if os.path.lexists(path) and not path.is_dir():
+            raise UsageError(
+                f"{path}: it is a file, and a home is a folder. Choose another --home."
+            )
         if callable(passphrase):
             passphrase = passphrase() or ""
         identity, keys = Identity.create(secret, passphrase)
@@ -173,7 +185,7 @@ class Home:
     def _read_secret(self, path: Path, context: bytes) -> Secret:
         key = self._unlock().storage
         try:
-            fields = files.parse(files.read_text(path), "in it", "secret")
+            fields = files.parse(files.read_text(path), str(path), "secret")
             fields.expect(("format", "version", "sealed"))
             return key.unseal(context, fields.hex("sealed"))
         except InvalidData:
@@ -197,6 +209,25 @@ def used_by(home: Path, card: Card) -> str | None:
 
 def used_path(home: Path, card: Card) -> Path:
     return home / "cards" / f"{card.encryption_key.hex()}.used"
+
+
+def _resolve(path: StrPath) -> Path:
+    if not os.fspath(path):  # An unset shell variable must not mean the current folder.
+        raise UsageError("--home is empty. Give the path of this member's folder.")
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise UsageError(f"{path}: there is no such user. Give --home as a full path.") from None
+
+
+def _clean_address(text: str) -> str:
+    address = Address.parse(text, "--address")
+    if address.host in ("0.0.0.0", "::"):
+        raise UsageError(
+            f"--address: no other member can dial {address}. Give the name or address at which "
+            "they reach this machine; where to listen is `adkg run --listen`."
+        )
+    return str(address)
 
 
 def _unwritable(path: Path, error: Exception) -> UsageError:

@@ -37,7 +37,7 @@ class Identity(Struct, frozen=True):
 
     @classmethod
     def create(cls, secret: Secret, passphrase: str | None) -> tuple[Self, Keys]:
-        if passphrase == "":
+        if passphrase is not None and not passphrase.strip():
             raise UsageError(
                 "a home needs a passphrase, and none was given. Give one with --passphrase-file or "
                 "$ADKG_PASSPHRASE, run on a terminal to be asked, or choose --no-passphrase."
@@ -50,7 +50,7 @@ class Identity(Struct, frozen=True):
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
-            fields = files.parse(files.read_text(path), "in it", "identity")
+            fields = files.parse(files.read_text(path), str(path), "identity")
             fields.expect(("format", "version", "identity_key", "argon2id", "sealed", "checksum"))
             stretching = None
             if fields.values["argon2id"] is not None:
@@ -99,12 +99,18 @@ class Identity(Struct, frozen=True):
 
 
 def damaged(path: Path, cause: object) -> UsageError:
-    detail = str(cause).removesuffix(" Get a fresh copy of the file.")
+    """The error for a file that only adkg writes, so that the remedy is never to edit it."""
+    if isinstance(cause, files.Unreadable):
+        return cause
+    detail = str(cause).removeprefix(f"{path}: ")
+    for remedy in (" Get a fresh copy of the file.", " Correct it.", " Check the path."):
+        detail = detail.removesuffix(remedy)
     return UsageError(f"{path}: the file is damaged: {detail} Restore it from a backup.")
 
 
 def _storage_key(stretching: Stretching | None, passphrase: str | None) -> Secret:
     if stretching is None:
         return Secret.from_bytes(bytes(32))
-    text = unicodedata.normalize("NFC", passphrase or "").encode(errors="surrogateescape")
+    # Editors and `echo` add white space that nobody sees, and that nobody would type at a prompt.
+    text = unicodedata.normalize("NFC", passphrase or "").strip().encode(errors="surrogateescape")
     return Secret.stretch(text, stretching.salt, stretching.memory_kib, stretching.passes)

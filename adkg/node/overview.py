@@ -1,13 +1,15 @@
 """A home seen from outside: its keys and its ceremonies, and giving one of those up."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from adkg.ceremony.key import Key
 from adkg.ceremony.plan import Ceremony
 from adkg.errors import AdkgError, UsageError
 from adkg.node import status, storage
 from adkg.node.home import Home, used_by
+from adkg.node.identity import damaged
 from adkg.node.ledger import Ledger
 from adkg.node.monitor import Monitor
 from adkg.node.status import Status
@@ -38,11 +40,24 @@ def check_plan(ceremony: Ceremony, card_files: Sequence[str], replacing: str | N
             ) from None
 
 
+def checked_key(home: Home, name: str | None) -> Key:
+    """A key that is fit to be shown: damage on disk must not pass for another public key."""
+    key = home.key(name)
+    try:
+        key.record._verify_contents()
+    except AdkgError:
+        cause = "its key, public shares and signatures do not fit together."
+        raise damaged(Path(key.record._place), cause) from None
+    return key
+
+
 def describe_keys(home: Home) -> list[dict[str, Any]]:
     described: list[dict[str, Any]] = []
     for name in home.key_names():
         try:
-            key = home.key(name)
+            key = checked_key(home, name)
+            if not (share := home._key_folder(name) / "share.json").exists():
+                raise UsageError(f"{share}: the share is missing. Restore it from a backup.")
         except AdkgError as error:
             described.append({"name": name, "error": str(error)})
             continue
@@ -61,10 +76,15 @@ def describe_keys(home: Home) -> list[dict[str, Any]]:
     return described
 
 
-def ceremonies(home: Home) -> list[Status]:
+def ceremonies(home: Home, warn: Callable[[str], None] = lambda _: None) -> list[Status]:
     """The status of each ceremony that this home has run, the most recent last."""
-    files = sorted((home.path / "ceremonies").glob("*/ceremony.toml"), key=_last_run)
-    return [_status_of(home, file) for file in files]
+    found = []
+    for file in sorted((home.path / "ceremonies").glob("*/ceremony.toml"), key=_last_run):
+        try:
+            found.append(_status_of(home, file))
+        except AdkgError as error:  # One damaged file must not hide the rest.
+            warn(str(error))
+    return found
 
 
 def _last_run(file: Path) -> int:
@@ -81,7 +101,7 @@ def _status_of(home: Home, file: Path) -> Status:
     try:
         ledger = Ledger(home, ceremony, saved.key if saved else None)
         ledger.load()
-    except UsageError:  # Its card or its key's name has gone to another ceremony since.
+    except AdkgError:  # Its card or its key's name has gone to another ceremony since.
         fresh = saved or fresh
         fresh.running = False
         return fresh
@@ -101,8 +121,11 @@ def _status_of(home: Home, file: Path) -> Status:
     return fresh
 
 
-def abort(home: Home, ceremony: Ceremony) -> None:
-    """Give up a ceremony for good, and erase its secrets. A share that is stored already stays."""
+def abort(home: Home, ceremony: Ceremony, confirm: Callable[[], None] = lambda: None) -> bool:
+    """Give up a ceremony for good, and erase its secrets. A share that is stored already stays.
+
+    Returns whether the ceremony had used the card. If not, the card is left as it is.
+    """
     folder = home.path / "ceremonies" / ceremony.fingerprint
     mine = [card for card in ceremony.cards if card.identity_key == home._identity.public_key]
     if not (mine and folder.is_dir()):
@@ -113,9 +136,19 @@ def abort(home: Home, ceremony: Ceremony) -> None:
     saved = status.load(folder)
     busy = UsageError(f"{home.path}: the ceremony is running. Stop `adkg run` first.")
     with storage.locked(home._lock_path(saved.key if saved else ceremony.key), busy):
-        if used_by(home.path, mine[0]) == ceremony.fingerprint:
-            storage.shred(home._seed_path(mine[0]))
+        seed = home._seed_path(mine[0])
+        is_stored = any(key.get("fingerprint") == folder.name for key in describe_keys(home))
+        if is_stored and not seed.exists():
+            raise UsageError(
+                f"{ceremony._place}: this member has finished the ceremony and erased its secrets, "
+                "so there is nothing to abort. `adkg status` shows the key."
+            )
+        confirm()
+        was_used = used_by(home.path, mine[0]) == ceremony.fingerprint
+        if was_used:
+            storage.shred(seed)
         for file in sorted(folder.iterdir(), key=lambda file: file.name == "ceremony.toml"):
             storage.remove(file)
         with storage.reporting(folder):
             folder.rmdir()
+    return was_used
