@@ -27,10 +27,16 @@ class Network:
         """Run each member's program until no message or timer is left."""
         quiet = self._loop.quiet()
 
-        def stop_on_error(task: asyncio.Task[None]) -> None:
-            if not task.cancelled() and (error := task.exception()) and not quiet.done():
+        def stop(error: BaseException | None) -> None:
+            if error and not quiet.done():
                 quiet.set_exception(error)
 
+        def stop_on_error(task: asyncio.Task[None]) -> None:
+            if not task.cancelled():
+                stop(task.exception())
+
+        # An adversary's `receive` runs in a timer, whose errors the loop would only log.
+        self._loop.set_exception_handler(lambda _, context: stop(context.get("exception")))
         tasks = [asyncio.create_task(self.runners[j].run(run)) for j, run in programs.items()]
         try:
             for task in tasks:

@@ -62,6 +62,8 @@ def simulate(
         raise UsageError(
             f"--schedule {schedule!r} is not known. Use one of: {', '.join(SCHEDULES)}."
         )
+    if not (isinstance(kind, type) and issubclass(kind, Schedule)):
+        raise UsageError("schedule must be a schedule's name or a subclass of Schedule.")
     check_wan(wan)
     if wan and kind is Lockstep:
         raise UsageError("--wan has no meaning under lockstep, which counts ticks. Drop one.")
