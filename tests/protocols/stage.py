@@ -1,0 +1,210 @@
+"""Real runners on virtual time, with every message held until the test lets it through."""
+
+import asyncio
+from collections import defaultdict
+from functools import partial
+from random import Random
+from typing import NamedTuple
+
+from adkg.ceremony.runner import Runner, Timing
+from adkg.crypto import Party, Secret, digest
+from adkg.protocols import messages
+from adkg.protocols.channel import Signal
+from adkg.protocols.committee import Committee, resolve_thresholds
+from adkg.protocols.events import Blame
+from adkg.protocols.keygen import KeyGeneration, party_for
+from adkg.sim.clock import VirtualLoop
+
+
+class World:
+    """A committee whose secrets the test knows, so that it can play any member."""
+
+    def __init__(self, n=4, t=None, k=None, curve="ristretto255", seed=0):
+        self.n, self.curve, self._seed = n, curve, seed
+        self.t, self.k = resolve_thresholds(n, t, k)
+        self.members = range(1, n + 1)
+        self.sid = digest("test", seed)
+        identity_keys = tuple(self.identity(j).identity_key() for j in self.members)
+        encryption_keys = tuple(self.seed(j).encryption_key() for j in self.members)
+        self.committee = Committee(self.sid, curve, self.t, self.k, identity_keys, encryption_keys)
+
+    def identity(self, j):
+        return Secret.from_bytes(digest("identity", self._seed, j))
+
+    def seed(self, j):
+        return Secret.from_bytes(digest("seed", self._seed, j))
+
+    def party(self, j):
+        return party_for(self.committee, j, self.seed(j))
+
+    def other_dealing(self, dealer, *, victims=(), t=None):
+        """Not the dealer's usual one. It passes the public checks, but the victims' shares fail."""
+        keys = list(self.committee.encryption_keys)
+        for victim in victims:
+            keys[victim - 1] = keys[dealer - 1]
+        seed = self.seed(self.n + dealer)
+        return Party(self.curve, self.sid, t or self.t, self.k, dealer, seed, keys).deal()
+
+    def open(self, party, dealers):
+        """These dealers' usual dealings, and the party's shares of them."""
+        opened = [party.receive_dealing(d, self.party(d).deal()) for d in dealers]
+        return [dealing for dealing, _ in opened], [share for _, share in opened]
+
+    def coin_key(self, party, instance):
+        return party.coin_key(instance, *self.open(party, range(1, self.t + 2)))
+
+    def encode_scalar(self, value):
+        return value.to_bytes(32, self._byte_order)
+
+    def shift(self, ciphertext, by):
+        """Add to the first scalar. Pads are additive, so the plaintext moves with it."""
+        value = int.from_bytes(ciphertext[:32], self._byte_order)
+        return self.encode_scalar(value + by) + ciphertext[32:]
+
+    @property
+    def _byte_order(self):
+        return "little" if self.curve in ("ristretto255", "ed25519") else "big"
+
+    async def generate(self, channel):
+        """The program of a whole key generation."""
+        me = channel.me
+        await KeyGeneration(channel, self.committee, self.identity(me), self.seed(me)).run()
+
+
+class Letter(NamedTuple):
+    sender: int
+    recipient: int
+    message: messages.Message
+
+
+class Stage:
+    """Each member runs `program(channel)`, and goes on serving after it returns.
+
+    The test speaks for the `corrupt` members, which run nothing. `puppets` are corrupt too, but run
+    the program, and the test picks among their messages. Blaming an honest member fails the test.
+    """
+
+    def __init__(self, world, program, *, corrupt=(), puppets=(), stores=None):
+        self.world, self._program, self._stores = world, program, stores or {}
+        self.honest = [j for j in world.members if j not in (*corrupt, *puppets)]
+        self.results, self.runners, self.events = {}, {}, defaultdict(list)
+        self.pending, self.log = [], []
+        self._loop, self._tasks = VirtualLoop(), []
+        self._loop.run_until_complete(self._start(sorted([*self.honest, *puppets])))
+
+    def send(self, sender, recipients, *items):
+        """A corrupt member's messages, or raw frames, arrive now."""
+        for recipient in recipients:
+            for item in items:
+                frame = item if isinstance(item, bytes) else messages.encode([item])
+                self.runners[recipient].deliver(sender, frame)
+        self.wait(0)
+
+    def post(self, sender, recipients, *items):
+        """A corrupt member's messages join those in flight."""
+        self.pending += [Letter(sender, j, item) for j in recipients for item in items]
+
+    def deliver(self, kind=object, *, where=None, patient=True, **filters):
+        """Let the matching messages through, and those that they cause, until none is left.
+
+        The filters are `by`, `to`, `among` and fields of the message. If the test is `patient`,
+        timers then run out too.
+        """
+        while True:
+            wave, rest = [], []
+            for letter in self.pending:
+                chosen = _matches(letter, kind, **filters) and (not where or where(letter))
+                (wave if chosen else rest).append(letter)
+            self.pending = list(rest)
+            self._hand_over(wave)
+            self.wait(0 if wave or not patient else None)
+            if not wave and len(self.pending) == len(rest):
+                return
+
+    def shuffle(self, seed):
+        """Let everything through in a random order, with some links slow and timers at random."""
+        random = Random(seed)
+        members = self.world.members
+        speed = {(i, j): random.choice([1, 1, 0.1, 0.01]) for i in members for j in members}
+        while self.pending:
+            self.pending.sort(key=lambda letter: random.random() / speed[letter[:2]])
+            size = random.randint(1, 2 * self.world.n)
+            wave, self.pending = self.pending[:size], self.pending[size:]
+            self._hand_over(wave)
+            self.wait(random.choice([0, 0, 0, 1]))
+            if not self.pending:
+                self.wait(None)
+
+    def wait(self, ticks):
+        """Run for so many ticks, or with None until no timer is left."""
+        until = self._loop.quiet() if ticks is None else asyncio.sleep(ticks + 1e-6)
+        self._loop.run_until_complete(until)
+        for task in self._tasks:
+            if task.done():
+                task.result()
+        assert not {member for member, _ in self.blamed()} & {*self.honest}, (
+            "an honest one is blamed"
+        )
+
+    def sent(self, kind=object, **filters):
+        """The messages that running members have sent, delivered or not."""
+        return [letter.message for letter in self.log if _matches(letter, kind, **filters)]
+
+    def emitted(self, member, kind):
+        return [event for event in self.events[member] if isinstance(event, kind)]
+
+    def blamed(self, by=None):
+        accusers = self.honest if by is None else [by]
+        return {(e.member, e.fault) for j in accusers for e in self.emitted(j, Blame)}
+
+    def paths(self, member):
+        return self.runners[member].channel.paths
+
+    def common_result(self):
+        """The one result of all honest members."""
+        assert not (stuck := [j for j in self.honest if j not in self.results]), f"{stuck} stalled"
+        first, *others = (self.results[j] for j in self.honest)
+        assert all(other == first for other in others), f"they disagree: {self.results}"
+        return first
+
+    def close(self):
+        for task in self._tasks:
+            task.cancel()
+        self._loop.run_until_complete(asyncio.wait(self._tasks))
+        self._loop.close()
+
+    async def _start(self, members):
+        for j in members:
+            runner = self.runners[j] = Runner(
+                self.world.committee,
+                j,
+                send=partial(self._take, j),
+                observe=self.events[j].append,
+                timing=Timing(pace=0, tick=1),
+                store=self._stores.get(j),
+            )
+            self._tasks.append(asyncio.create_task(runner.run(self._serve)))
+
+    async def _serve(self, channel):
+        self.results[channel.me] = await self._program(channel)
+        await Signal(channel).until(lambda: None)
+
+    def _take(self, sender, recipient, frame):
+        letters = [Letter(sender, recipient, message) for message in messages.decode(frame)]
+        self.log += letters
+        if recipient in self.runners:
+            self.pending += letters
+
+    def _hand_over(self, wave):
+        for sender, recipient, message in wave:
+            self.runners[recipient].deliver(sender, messages.encode([message]))
+
+
+def _matches(letter, kind, by=None, to=None, among=None, **fields):
+    senders, recipients = by or among, to or among
+    return (
+        isinstance(letter.message, kind)
+        and (senders is None or letter.sender in senders)
+        and (recipients is None or letter.recipient in recipients)
+        and all(getattr(letter.message, name, None) == value for name, value in fields.items())
+    )
