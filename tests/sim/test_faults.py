@@ -1,0 +1,100 @@
+"""Whole runs with t faulty members."""
+
+from itertools import combinations
+from random import Random
+
+import pytest
+
+from adkg.crypto import CURVES
+from adkg.sim import FAULTS, SCHEDULES
+from tests.sim.checks import blames, checked_run, paths
+
+# The fault that each of the kind's members must be blamed for, and the path that it must force.
+EXPECTED = {
+    "silent": (None, None),
+    "crash": (None, None),
+    "equivocate": (None, "dissemination"),
+    "withhold": (None, "dissemination"),
+    "bad-share": ("bad-share", "recovery"),
+    "false-complaint": ("false-complaint", None),
+    "bad-fragment": ("bad-fragment", "dissemination"),
+    "split-vote": (None, None),
+    "bad-coin": ("bad-coin", "coin"),
+    "bad-randex": ("bad-randex", "error-correction"),
+    "bad-key": ("bad-key", "key-culprit"),
+    "garbage": ("malformed", None),
+    "flood": ("flood", None),
+}
+
+
+@pytest.mark.parametrize("curve", CURVES)
+@pytest.mark.parametrize("kind", FAULTS)
+def test_t_members_of_one_kind_are_survived_and_blamed(kind, curve):
+    fault, path = EXPECTED[kind]
+    # At random, all may retire before anyone misses a withheld dealing.
+    schedules = {"bad-coin": "split", "withhold": "lockstep", "bad-fragment": "lockstep"}
+    schedule = schedules.get(kind, "random")
+    report = checked_run(7, curve=curve, faulty={1: kind, 5: kind}, schedule=schedule)
+    assert not fault or blames(report) >= {(1, fault), (5, fault)}
+    assert not path or paths(report)[path]
+    if kind == "equivocate":  # The other one splits evenly, and neither dealing is delivered.
+        assert (1, "equivocation") in blames(report)
+    if kind in ("silent", "crash", "withhold"):
+        assert not blames(report)
+    if kind == "false-complaint":
+        assert not paths(report)["help"]
+
+
+@pytest.mark.parametrize("schedule", SCHEDULES)
+@pytest.mark.parametrize("kind", FAULTS)
+def test_each_kind_is_survived_under_each_schedule(kind, schedule):
+    random = Random(kind + schedule)
+    n = random.choice([4, 5, 6])
+    faulty = {random.randint(1, n): kind}
+    checked_run(n, k=random.randint(2, n - 1), faulty=faulty, schedule=schedule, seed=n)
+
+
+def run_pair(kinds, curve, schedule):
+    random = Random(f"{kinds} {curve} {schedule}")
+    faulty = dict(zip(random.sample(range(1, 8), 2), kinds, strict=True))
+    checked_run(7, k=random.randint(3, 5), curve=curve, faulty=faulty, schedule=schedule)
+
+
+@pytest.mark.parametrize("kind", FAULTS)
+def test_an_adversary_survives_a_colleague_that_sends_garbage(kind):
+    run_pair((kind, "garbage"), CURVES[0], "split")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kinds", list(combinations(FAULTS, 2)), ids="+".join)
+def test_every_pair_of_kinds_is_survived(kinds):
+    for schedule in ("random", "split", "chaos"):
+        run_pair(kinds, Random(f"{kinds} {schedule}").choice(CURVES), schedule)
+
+
+@pytest.mark.parametrize("curve", CURVES)
+def test_mixed_kinds_force_the_rare_paths_in_one_run(curve):
+    faulty = {2: "bad-share", 5: "bad-fragment", 8: "bad-randex", 11: "bad-key"}
+    report = checked_run(13, curve=curve, faulty=faulty, schedule="split")
+    assert paths(report).keys() >= {"coin", "dissemination", "recovery", "help", "key-culprit"}
+    assert blames(report) >= {(2, "bad-share"), (8, "bad-randex"), (11, "bad-key")}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("curve", CURVES)
+def test_all_kinds_at_once_are_survived(curve):
+    faulty = {3 * position + 1: kind for position, kind in enumerate(FAULTS)}
+    checked_run(3 * len(FAULTS) + 1, curve=curve, faulty=faulty)
+
+
+@pytest.mark.parametrize("curve", CURVES)
+def test_a_laggard_catches_up_despite_a_liar(curve):
+    report = checked_run(4, curve=curve, faulty={1: "bad-randex"}, schedule="laggard")
+    [laggard] = [node for node in report.nodes if node.paths.get("catch-up")]
+    assert laggard.blamed == [1]
+
+
+@pytest.mark.parametrize("n", [4, 5, 6, 7, 10])
+def test_the_split_schedule_forces_coins(n):
+    report = checked_run(n, schedule="split")
+    assert sum(node.coins for node in report.nodes) == paths(report)["coin"] > 0
