@@ -41,6 +41,10 @@ class Address(NamedTuple):
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
+    @property
+    def is_numeric(self) -> bool:
+        return ":" in self.host or bool(re.fullmatch("[0-9.]+", self.host))
+
     def for_listening(self) -> "Address":
         """Where to listen, to be reached here: on loopback alone, or else on every interface.
 
@@ -70,3 +74,11 @@ class Address(NamedTuple):
                 f"cannot listen on {where}: {error.strerror}. Give an address of this machine "
                 f"with {option} HOST:PORT."
             ) from None
+
+
+def origin_of(host: str) -> str:
+    """Who is calling from this IP address. One IPv6 machine has a whole /64 to call from."""
+    if ":" not in host:
+        return host
+    address = ipaddress.IPv6Address(host)
+    return str(address.ipv4_mapped or ipaddress.IPv6Address(int(address) >> 64 << 64))

@@ -19,12 +19,17 @@ from typing import Protocol, cast
 from msgspec import Struct
 
 from adkg.crypto import Handshake, InvalidData, Secret, Stream
+from adkg.net.address import origin_of
 
 WIRE_VERSION = 1
 
 MAX_HANDSHAKE = 8192
 """The longest handshake message: all that a stranger can make a connection hold."""
 
+SILENT_BEATS = 6
+"""A link is given up after this many beats without a whole frame."""
+
+_BEAT_ALLOWANCE = 64
 _MAGIC = b"adkg"
 _PREAMBLE = struct.Struct(">4sHH")
 _RUN, _CHECK = b"r", b"c"
@@ -73,7 +78,7 @@ class Connection(asyncio.Protocol):
         """How many handshake messages have been read."""
         self.is_link = False
         """Whether both ends are running the ceremony, and not just checking."""
-        self.bytes_sent = 0
+        self.bytes_sent = self.frames_sent = 0
         self.gone: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._roster, self._owner = roster, owner
         self._unread = b""
@@ -81,6 +86,7 @@ class Connection(asyncio.Protocol):
         self._greeting = b""
         self._stream: Stream | None = None
         self._allowance = roster.budget
+        self._silent_beats, self._has_spoken = 0, False
 
     @property
     def is_established(self) -> bool:
@@ -92,7 +98,7 @@ class Connection(asyncio.Protocol):
             self._start(self._roster.identity_keys[self.peer - 1])
             self._write(self._preamble() + self._noise(self._own_greeting()))
         else:
-            self.host = (transport.get_extra_info("peername") or [""])[0]
+            self.host = origin_of((transport.get_extra_info("peername") or [""])[0])
             self._owner.accepted(self)
 
     def data_received(self, data: bytes) -> None:
@@ -107,7 +113,8 @@ class Connection(asyncio.Protocol):
                 if self._allowance < 0:
                     self._owner.flooded(self.peer)
                 elif frames:
-                    self._owner.received(self.peer, frames)
+                    self._silent_beats = 0
+                    self._owner.received(self.peer, [frame for frame in frames if frame])
         except _Refusal as refusal:
             self.problem = str(refusal)
             self._transport.close()
@@ -128,7 +135,25 @@ class Connection(asyncio.Protocol):
 
     def send(self, frame: bytes) -> None:
         assert self._stream is not None
+        self.frames_sent += 1
+        self._has_spoken = True
         self._write(self._stream.seal(frame))
+
+    def beat(self) -> None:
+        """Send an empty frame on an idle link, and close one on which no frame arrives.
+
+        TCP notices neither a stuck proxy nor a damaged length, whose rest would never come. Beats
+        are counted, and not seconds, so a member that was itself paused drops nobody.
+        """
+        assert self._stream is not None
+        self._allowance += _BEAT_ALLOWANCE
+        self._silent_beats += 1
+        if self._silent_beats > SILENT_BEATS:
+            self.problem = "the link has gone silent"
+            self.abort()
+        elif not self._has_spoken:
+            self._write(self._stream.seal(b""))
+        self._has_spoken = False
 
     def finish(self) -> None:
         """Close after all that was sent. A plain close could reset, and lose the last frames."""

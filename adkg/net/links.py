@@ -20,6 +20,7 @@ SPARE_HANDSHAKES = 256
 
 HANDSHAKE_SECONDS = 30.0
 CONNECT_SECONDS = 10.0
+BEAT_SECONDS = 15.0
 FIRST_RETRY, LAST_RETRY = 0.1, 2.0
 RECONNECT_SECONDS = 0.05
 """A member may replace its inbound connection this often, since each costs a resend."""
@@ -58,7 +59,7 @@ class Links:
         self._last_accepted: dict[int, float] = {}
         self._diagnosed: set[int] = set()
         self._bytes_on_closed = 0
-        self._diallers: list[asyncio.Task[None]] = []
+        self._tasks: list[asyncio.Task[None]] = []
         self._server: asyncio.Server | None = None
         self._closing = False
 
@@ -71,11 +72,16 @@ class Links:
         """Dial the members below this one now, and those above unless they call within `grace`."""
         if listener:
             self._server = await self._loop.create_server(
-                lambda: Connection(self._roster, self), sock=listener, backlog=1024
+                lambda: Connection(self._roster, self),
+                sock=listener,
+                backlog=1024,
+                start_serving=False,
             )
+            await self._server.start_serving()  # If this is cancelled, `close` knows the server.
         for peer in self._addresses:
             delay = grace if peer > self._roster.me else 0.0
-            self._diallers.append(self._loop.create_task(self._keep_linked(peer, delay)))
+            self._tasks.append(self._loop.create_task(self._keep_linked(peer, delay)))
+        self._tasks.append(self._loop.create_task(self._beat()))
 
     def send(self, peer: int, frame: bytes) -> None:
         self._history[peer].append(frame)
@@ -86,8 +92,8 @@ class Links:
         self._closing = True
         if self._server:
             self._server.close()
-        for dialler in self._diallers:
-            dialler.cancel()
+        for task in self._tasks:
+            task.cancel()
         try:
             if flush_seconds and self._links:
                 for link in self._links.values():
@@ -96,7 +102,14 @@ class Links:
         finally:
             for connection in (*self._links.values(), *self._shaking):
                 connection.abort()
-        await asyncio.gather(*self._diallers, return_exceptions=True)
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _beat(self) -> None:
+        """Runs until `close`."""
+        while True:
+            await asyncio.sleep(BEAT_SECONDS)
+            for link in list(self._links.values()):
+                link.beat()
 
     async def _keep_linked(self, peer: int, delay: float) -> None:
         """Runs until `close`, or until the peer is muted."""
@@ -113,10 +126,9 @@ class Links:
             retry = min(2 * retry, LAST_RETRY)
 
     async def _dial(self, peer: int) -> Connection | None:
-        address, connection = self._addresses[peer], Connection(self._roster, self, peer)
+        address = self._addresses[peer]
         try:
-            async with asyncio.timeout(CONNECT_SECONDS):
-                await self._loop.create_connection(lambda: connection, *address)
+            connection = await self._connect(peer, address)
         except OSError as error:
             if peer not in self._diagnosed:  # A mismatch says more than the silence after it.
                 self._report(peer, f"cannot reach {address}: {_cause(error)}")
@@ -124,6 +136,25 @@ class Links:
         if not (connection.is_link or connection.gone.done()):
             self._expect_handshake(connection)
         return connection
+
+    async def _connect(self, peer: int, address: Address) -> Connection:
+        """Each of a name's addresses gets its own time, or a silent one would hide the rest."""
+        hosts = [address.host]
+        if not address.is_numeric:
+            found = await self._loop.getaddrinfo(*address, type=socket.SOCK_STREAM)
+            hosts = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+        errors = []
+        for host in hosts:
+            try:
+                async with asyncio.timeout(CONNECT_SECONDS):
+                    _, connection = await self._loop.create_connection(
+                        lambda: Connection(self._roster, self, peer), host, address.port
+                    )
+            except OSError as error:
+                errors.append(error)
+            else:
+                return connection
+        raise errors[-1]
 
     def _expect_handshake(self, connection: Connection) -> None:
         self._shaking[connection] = self._loop.call_later(HANDSHAKE_SECONDS, connection.abort)
@@ -138,19 +169,26 @@ class Links:
             self._changed(peer)
 
     def _activate(self, link: Connection) -> None:
+        """No frame goes twice over one connection, so an honest member stays within its budget."""
         self.active[link.peer] = link
-        for frame in self._history[link.peer]:
+        for frame in self._history[link.peer][link.frames_sent :]:
             link.send(frame)
 
     # What connections report.
 
     def accepted(self, connection: Connection) -> None:
+        if self._closing:
+            connection.abort()
+            return
         self._expect_handshake(connection)
         if len(self._shaking) > 2 * len(self._addresses) + SPARE_HANDSHAKES:
-            # The oldest of the busiest host goes, sparing those that know this member's key.
+            # One of the busiest host's goes, and first one that has not shown that it knows this
+            # member's key. But cards are public, so the newer half get their chance to show it.
             inbound = [other for other in self._shaking if not other.dialled]
             load = Counter(other.host for other in inbound)
-            victim = max(inbound, key=lambda other: (load[other.host], -other.stage))
+            most = max(load.values())
+            busiest = [other for other in inbound if load[other.host] == most]
+            victim = min(busiest[: (len(busiest) + 1) // 2], key=lambda other: other.stage)
             self._forget_handshake(victim)
             victim.abort()
 
