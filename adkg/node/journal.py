@@ -7,6 +7,7 @@ this member's one-use key. So it needs no encryption, and is useless once that k
 
 import os
 import struct
+from itertools import pairwise
 from pathlib import Path
 from zlib import crc32
 
@@ -17,6 +18,7 @@ from adkg.node import storage
 
 _MAGIC = b"adkg-journal\x00\x01"
 _BLOCK = struct.Struct(">III")
+_SECTOR = 512
 
 
 class DamagedJournal(Exception):
@@ -30,7 +32,9 @@ class Journal:
         self._descriptor: int | None = None
 
     def create(self) -> None:
-        storage.write(self._path, self._header)
+        """One that exists is kept: a restored backup may have taken away the card's mark alone."""
+        if not os.path.lexists(self._path):
+            storage.write(self._path, self._header)
 
     def open(self) -> list[Entry]:
         """The stored steps. A torn last block is cut off: nothing was sent because of it."""
@@ -77,21 +81,41 @@ def read(data: bytes, header: bytes) -> tuple[list[Entry], int]:
         raise DamagedJournal("it is of another ceremony or version")
     entries: list[Entry] = []
     offset = len(header)
-    while offset + _BLOCK.size <= len(data):
-        length, body_check, head_check = _BLOCK.unpack_from(data, offset)
-        start = offset + _BLOCK.size
-        body = data[start : start + length]
-        if crc32(data[offset : offset + 8]) != head_check:
-            if any(data[start:]):  # Power loss can leave zeros where a write did not land.
-                raise DamagedJournal(f"the block at byte {offset} has a bad header")
-            break
-        if len(body) < length or crc32(body) != body_check:
-            if start + length < len(data):
+    while offset < len(data):
+        start, end = offset + _BLOCK.size, _end_of_block(data, offset)
+        if end is None or crc32(data[start:end]) != _BLOCK.unpack_from(data, offset)[1]:
+            if not _is_torn(data, offset, end):
                 raise DamagedJournal(f"the block at byte {offset} has a bad checksum")
             break
         try:
-            entries += msgpack.decode(body, type=list[Entry])
+            entries += msgpack.decode(data[start:end], type=list[Entry])
         except (MsgspecError, UnicodeDecodeError, RecursionError):
             raise DamagedJournal(f"the block at byte {offset} does not decode") from None
-        offset = start + length
+        offset = end
     return entries, offset
+
+
+def _end_of_block(data: bytes, offset: int) -> int | None:
+    """Where the block at `offset` claims to end, if its header is sound."""
+    if offset + _BLOCK.size > len(data):
+        return None
+    length, _, head_check = _BLOCK.unpack_from(data, offset)
+    is_sound = crc32(data[offset : offset + 8]) == head_check
+    return offset + _BLOCK.size + length if is_sound else None
+
+
+def _is_torn(data: bytes, offset: int, end: int | None) -> bool:
+    """Whether a bad block is a last write that did not land, and not a good one that has decayed.
+
+    Such a write is short, or has zeros in place of its end or of some sectors, in any order. To
+    take decay for that would forget messages that were sent.
+    """
+    if (end or offset + _BLOCK.size) > len(data):
+        return True
+    if end is None:
+        is_last = not any(_end_of_block(data, later) for later in range(offset + 1, len(data)))
+    else:
+        is_last = end == len(data)
+    cuts = [offset, *range(offset - offset % _SECTOR + _SECTOR, len(data), _SECTOR), len(data)]
+    holes = (not any(data[start:stop]) for start, stop in pairwise(cuts))
+    return is_last and (data.endswith(bytes(4)) or any(holes))

@@ -10,7 +10,9 @@ A crash between any two writes leaves a state from which the same command carrie
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
 
 from msgspec import MsgspecError, msgpack
@@ -27,6 +29,7 @@ from adkg.node import storage
 from adkg.node.home import Home, share_context, used_by, used_path
 from adkg.node.identity import damaged
 from adkg.node.journal import Journal
+from adkg.protocols import bitmap
 from adkg.protocols.events import Confirmed, Departed, Event, Farewell, Output
 from adkg.protocols.messages import Outcome
 
@@ -65,6 +68,8 @@ class Ledger:
         if not os.path.lexists(self._key_folder):
             return
         if self._stored_name() != self.name:
+            if (self._key_folder / "share.json").exists():
+                Record.load(self._key_folder / "record.json")  # It may be this key's, damaged.
             raise UsageError(
                 f"{self._key_folder}: this home has a key named {self.name!r} already, and it is "
                 "never replaced. Plan the ceremony with another --key, or store this one under "
@@ -84,18 +89,46 @@ class Ledger:
         return self.home._read_secret(path, self.card.encryption_key) if path.exists() else None
 
     def outcome(self) -> Outcome:
-        path = self._key_folder / "outcome.bin"
+        """Checked against the record, since to sign any other would get this member blamed."""
+        assert self.record is not None
+        path, record = self._key_folder / "outcome.bin", self.record
         try:
-            return msgpack.decode(path.read_bytes().removeprefix(_OUTCOME_MAGIC), type=Outcome)
+            outcome = msgpack.decode(path.read_bytes().removeprefix(_OUTCOME_MAGIC), type=Outcome)
         except (OSError, MsgspecError, UnicodeDecodeError, RecursionError):
             raise damaged(path, "it cannot be read. Every member has the same file.") from None
+        if (outcome.topic, outcome.dealers, sha256(outcome.vectors).digest(), outcome.points) != (
+            0,
+            bitmap.pack(record.dealers, record.n),
+            record._commitments_hash,
+            b"".join(record._points),
+        ):
+            raise damaged(path, "it does not match record.json. Every member has the same file.")
+        return outcome
 
-    def prepare(self) -> None:
+    @contextmanager
+    def prepared(self) -> Iterator[None]:
+        """Hold the ceremony's folder, which runs under two key names would otherwise share."""
+        busy = UsageError(
+            f"{self.home.path}: another adkg is running this ceremony in this home. Follow it with "
+            "`adkg status`, or stop it first."
+        )
         storage.make_folder(self.folder)
-        storage.write(self.folder / "ceremony.toml", self.ceremony.to_toml())
+        with storage.locked(self.folder / "lock", busy):
+            storage.write(self.folder / "ceremony.toml", self.ceremony.to_toml())
+            # A run that died between a rename and its sync left what a power loss could still undo.
+            parents = self.folder.parent, self._key_folder.parent, self.home.path / "cards"
+            for folder in (self.home.path, *parents, self._key_folder):
+                with storage.reporting(folder):
+                    if folder.is_dir():
+                        storage.sync_folder(folder)
+            try:
+                yield
+            finally:
+                self.journal.close()
 
     def begin(self) -> None:
         """Commit the card to this ceremony. Until now it could still go into another."""
+        self._check_card()  # Or locking would make anew a seed file that the other has erased.
         with storage.locked(self.home._seed_path(self.card), self._card_used("that is starting")):
             self._check_card()
             if not self.has_begun:
@@ -106,7 +139,9 @@ class Ledger:
     def open_journal(self) -> None:
         self._steps = self.journal.open()
 
-    def erase(self) -> None:
+    def retire(self, farewell: Farewell) -> None:
+        self.farewell = farewell
+        self._store_farewell(farewell)
         storage.shred(self.home._seed_path(self.card))
         self.journal.remove()
 
@@ -135,15 +170,16 @@ class Ledger:
         elif self.record and signed:
             folder = self._key_folder if self.has_share else self.folder
             storage.write(folder / "record.json", self.record.to_json())
-        if self.farewell and (retired or signed or departed):
+        if self.farewell and retired:
+            self.retire(self.farewell)
+        elif self.farewell and (signed or departed):
             self._store_farewell(self.farewell)
-        if retired:
-            self.erase()
 
     def _store_key(self, outcome: Outcome, share: Secret) -> None:
         assert self.record is not None
         Key(self.record, self.me, lambda: share)._share()
-        draft = storage.draft_of(self._key_folder)
+        # Named for the ceremony, so that a rerun under another key name leaves no stray share.
+        draft = storage.draft_of(self._key_folder.with_name(self.ceremony.fingerprint))
         shutil.rmtree(draft, ignore_errors=True)
         storage.make_folder(draft)
         self.home._write_secret(draft / "share.json", share_context(self.record, self.me), share)

@@ -67,6 +67,7 @@ class Node:
         self.monitor = Monitor(self.ledger)
         self.links: Links | None = None
         self._carrier: Carrier | None = None
+        self._may_vote = True
         self._links_changed = asyncio.Event()
         self._retired = asyncio.Event()
 
@@ -89,62 +90,61 @@ class Node:
         )
         async with AsyncExitStack() as stack:
             stack.enter_context(storage.locked(ledger.lock_path, busy))
-            stack.callback(ledger.journal.close)
             ledger.load()
             await asyncio.to_thread(ledger.home._unlock)
-            if transport is None and not isinstance(listen, socket.socket):
-                listen = stack.enter_context(listen_for(ledger, listen))
-            ledger.prepare()
+            way: Transport | socket.socket
+            if transport is not None:
+                way = transport
+            elif isinstance(listen, socket.socket):
+                way = stack.enter_context(listen)
+            else:
+                way = stack.enter_context(listen_for(ledger, listen))
+            stack.enter_context(ledger.prepared())
             self.monitor.announce()
             self.monitor.restore(status.load(ledger.folder))
             stack.callback(self.monitor.save, running=False)
             try:
-                await self._attempt(listen, transport, linger, stay)
+                await self._attempt(way, linger, stay)
             except Diverged:
-                ledger.journal.remove()
-                raise AdkgError(
-                    f"{ledger.folder / 'journal'}: this adkg would not repeat what the journal "
-                    "says was sent; it may be another version. Nothing was sent. Run the same "
-                    "command again, to get the share from the others without voting."
-                ) from None
+                # The journal stays as it is: the version that wrote it can still resume from it.
+                ledger.journal.close()
+                self._stop_voting(
+                    "it gives other messages than were sent, as another version might"
+                )
+                await self._attempt(way, linger, stay)
         if not ledger.has_share:
             assert ledger.record is not None
             raise AdkgError(
                 f"{ledger.home.path}: the ceremony made the key {ledger.record.public_key.hex()}, "
                 "but this member has no share: the one-use key of its card is gone from the home. "
-                f"The public record is {ledger.folder / 'record.json'}. If a backup has the home's "
-                "cards folder, restore it and run again."
+                f"The public record is {ledger.folder / 'record.json'}. If a backup has the key's "
+                "folder, restore it. If this member never confirmed a share, a backup of the "
+                "home's cards folder will also do: restore it and run again."
             )
         self.monitor.conclude()
         return ledger.key()
 
-    async def _attempt(
-        self,
-        listener: str | socket.socket | None,
-        transport: Transport | None,
-        linger: float,
-        stay: bool,
-    ) -> None:
+    async def _attempt(self, way: Transport | socket.socket, linger: float, stay: bool) -> None:
         ledger, committee = self.ledger, self.ledger.ceremony._committee
         runner = self.runner = self.make_runner()
         program, is_fresh = self._choose_program()
         jobs = [self._work(program, is_fresh, stay), self._linger(linger), self.monitor.watch()]
         self.monitor.runner = runner
-        if transport is not None:
+        if not isinstance(way, socket.socket):
             peers = [peer for peer in runner.channel.members if peer != ledger.me]
-            self._carrier = self.monitor.carrier = Carrier(transport, committee.sid, peers)
+            self._carrier = self.monitor.carrier = Carrier(way, committee.sid, peers)
             await _first_of(*jobs, self._carrier.pump(runner))
             return
-        assert isinstance(listener, socket.socket)
         addresses = addresses_of(ledger.ceremony)
         links = Links(roster_of(ledger), addresses, runner, self._on_link)
         self.links = self.monitor.links = links
         flush_seconds = 0.0
-        try:
-            await _first_of(self._open(links, listener), *jobs)
-            flush_seconds = _FLUSH_SECONDS
-        finally:
-            await links.close(flush_seconds)
+        with way.dup() as listener:  # The links close theirs, and there may be another attempt.
+            try:
+                await _first_of(self._open(links, listener), *jobs)
+                flush_seconds = _FLUSH_SECONDS
+            finally:
+                await links.close(flush_seconds)
 
     async def _open(self, links: Links, listener: socket.socket) -> None:
         await links.open(listener, self.dial_grace)
@@ -159,8 +159,8 @@ class Node:
         if ledger.has_share and seed is None:
             assert ledger.record is not None
             ledger.key()._share()  # Never confirm a share that is no longer there.
-            ledger.farewell = farewell = ledger.farewell or Farewell(done=False, randex={})
-            ledger.erase()  # The last run may have died just before this.
+            farewell = ledger.farewell or Farewell(done=False, randex={})
+            ledger.retire(farewell)  # The last run may have died in the middle of this.
             outcome, signers = ledger.outcome(), ledger.record.signers
 
             async def serve(channel: Channel) -> None:
@@ -177,28 +177,33 @@ class Node:
             )
             return lambda channel: learn_outcome(channel, committee, identity), False
 
-        vote = True
-        if ledger.has_begun:
-            try:
-                ledger.open_journal()
-                log.info("Resuming from the journal.")
-            except DamagedJournal as damage:
-                vote = False
-                log.warning(
-                    f"The journal cannot be used: {damage}. So as not to contradict itself, this "
-                    "member will not vote again. It gets its share when the others finish."
-                )
+        if ledger.has_begun and self._may_vote:
+            log.info("Resuming from the journal.")
+            self._open_journal()
 
         async def generate(channel: Channel) -> None:
-            await KeyGeneration(channel, committee, identity, seed).run(vote=vote)
+            await KeyGeneration(channel, committee, identity, seed).run(vote=self._may_vote)
 
         return generate, not ledger.has_begun
+
+    def _open_journal(self) -> None:
+        try:
+            self.ledger.open_journal()
+        except DamagedJournal as damage:
+            self._stop_voting(str(damage))
+
+    def _stop_voting(self, cause: str) -> None:
+        self._may_vote = False
+        log.warning(
+            f"The journal cannot be used: {cause}. So as not to contradict itself, this member "
+            "will not vote again. It gets its share when the others finish."
+        )
 
     async def _work(self, program: Program, is_fresh: bool, stay: bool) -> None:
         await self.ready(is_fresh)
         if is_fresh:
             self.ledger.begin()
-            self.ledger.open_journal()
+            self._open_journal()
         was_over = len(self.ledger.departed) == self.ledger.ceremony.n
         await self.runner.run(program)
         if stay and self.ledger.has_share:

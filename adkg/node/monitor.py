@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 
 from adkg.ceremony.runner import Runner
 from adkg.ceremony.transport import Carrier
@@ -14,6 +15,8 @@ log = logging.getLogger("adkg")
 log.addHandler(logging.NullHandler())
 
 _SAVE_SECONDS = 0.5
+_RECOUNT_SECONDS = 2.0
+"""The counters change without an event, so they are looked at this often."""
 _QUIET_SECONDS = 2.0
 """The least time between two log lines on problems with one peer: a stranger can cause them."""
 
@@ -100,11 +103,15 @@ class Monitor:
 
     async def watch(self) -> None:
         """Keep status.json fresh, for as long as the node runs."""
+        saved = None
         while True:
             self._stale.clear()
-            self.save(running=True)
+            if (status := self.status()) != saved and status.save(self._ledger.folder):
+                saved = status
             await asyncio.sleep(_SAVE_SECONDS)
-            await self._stale.wait()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_RECOUNT_SECONDS):
+                    await self._stale.wait()
 
     def save(self, *, running: bool) -> None:
         self.status(running=running).save(self._ledger.folder)
@@ -113,6 +120,8 @@ class Monitor:
         ledger, links, runner = self._ledger, self.links, self.runner
         everyone = range(1, ledger.ceremony.n + 1)
         confirmed = set(ledger.record.signers if ledger.record else ())
+        if not ledger.has_share:  # The disk may have refused it, after it was signed for.
+            confirmed.discard(ledger.me)
         unconfirmed = [j for j in everyone if j not in confirmed]
         heard = {ledger.me, *(runner.heard if runner else ())}
         linked = {ledger.me, *links.active} if links else heard

@@ -1,6 +1,5 @@
 """What a member is doing, as `adkg status`, the live view and the metrics show it."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -48,10 +47,13 @@ class Status(Struct, kw_only=True):
     foreign_frames: int = 0
     refused_connections: int = 0
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path) -> bool:
         """Only a report: a failure to write it must not stop a ceremony."""
-        with suppress(storage.StorageError):
+        try:
             storage.write(folder / "status.json", msgspec.json.encode(self), durable=False)
+        except storage.StorageError:
+            return False
+        return True
 
 
 def load(folder: Path) -> Status | None:

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -36,14 +37,19 @@ def write(path: Path, data: bytes | str, *, durable: bool = True) -> None:
     """Create or replace a file. After a crash it has its old contents or the new ones."""
     draft = draft_of(path)
     with reporting(path):
-        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
         try:
-            write_all(descriptor, data.encode() if isinstance(data, str) else data)
-            if durable:
-                os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-        draft.replace(path)
+            descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+            try:
+                write_all(descriptor, data.encode() if isinstance(data, str) else data)
+                if durable:
+                    os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+            draft.replace(path)
+        except OSError:
+            with suppress(OSError):
+                draft.unlink()  # On a full disk it would hold the very space that a rerun needs.
+            raise
         if durable:
             sync_folder(path.parent)
 
@@ -98,15 +104,18 @@ def locked(path: Path, busy: AdkgError) -> Iterator[None]:
 
 
 def _acquire(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        try:  # A mere `is_locked` holds it shared, and only for a moment: wait for that.
+    """A mere `is_locked` holds the lock shared, and only for a moment: wait for that alone."""
+    for _ in range(500):
+        with suppress(BlockingIOError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        try:
             fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
-            return False
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-    return True
+            break
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+        time.sleep(0.01)
+    return False
 
 
 def is_locked(path: Path) -> bool:
