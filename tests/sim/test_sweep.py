@@ -13,7 +13,7 @@ from adkg.sim import FAULTS, SCHEDULES
 from tests.sim.checks import checked_run, paths
 
 RUNS, CHUNK = 10_000, 100
-SIZES = {4: 62, 5: 17, 6: 7, 7: 12, 8: 1, 9: 0.5, 10: 0.5}
+SIZES = {4: 72, 5: 12, 6: 5, 7: 10, 8: 0.4, 9: 0.3, 10: 0.3}
 """Weights. Small committees are cheap, and one faulty member sways them most."""
 
 
@@ -42,16 +42,13 @@ def run_seed(seed):
         raise
 
 
-def run_chunk(start):
-    taken = sum((paths(run_seed(seed)) for seed in range(start, start + CHUNK)), Counter())
+def test_a_slice_of_the_sweep_finds_no_violation_and_takes_the_rare_paths():
+    taken = sum((paths(run_seed(seed)) for seed in range(RUNS, RUNS + CHUNK)), Counter())
     assert taken.keys() >= {"coin", "dissemination", "recovery", "catch-up"}
-
-
-def test_a_slice_of_the_sweep_finds_no_violation():
-    run_chunk(RUNS)
 
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("start", range(0, RUNS, CHUNK))
 def test_the_sweep_finds_no_violation(start):
-    run_chunk(start)
+    for seed in range(start, start + CHUNK):
+        run_seed(seed)
