@@ -33,8 +33,8 @@ class Timing(Struct, frozen=True):
 
     @classmethod
     def for_size(cls, n: int) -> Self:
-        # A step costs about n writes, and there are up to n steps per phase to merge.
-        pace = min(8e-6 * n * n, 0.5)
+        # A step costs n writes, and a phase has up to n to merge: 6 ms at n = 16, 145 ms at 128.
+        pace = min(1e-4 * n**1.5, 0.5)
         return cls(pace=pace, tick=0.15 + 4 * pace)
 
 

@@ -31,7 +31,7 @@ pub const fn proof_size(witnesses: usize) -> usize {
 impl<C: Curve> Statement<C> {
     pub fn new(context: Hash, equations: Vec<Equation<C>>) -> Self {
         let hash = equations.iter().fold(context, |hash, equation| {
-            hash.bytes(&C::encode_point(&equation.base)).bytes(&C::encode_point(&equation.image))
+            hash.bytes(&name_of::<C>(&equation.base)).bytes(&C::encode_point(&equation.image))
         });
         Self { equations, hash }
     }
@@ -68,10 +68,11 @@ impl<C: Curve> Statement<C> {
             proof.chunks(SCALAR_SIZE).map(C::decode_scalar).collect::<Result<_>>()?;
         let (challenge, responses) = (scalars[0], &scalars[1..]);
         let expected = self.challenge(|equation| {
-            C::multi_exp(&[
-                (responses[equation.witness], equation.base),
-                (-challenge, equation.image),
-            ])
+            let response = responses[equation.witness];
+            if equation.base == C::Point::generator() {
+                return C::mul_add_g(&-challenge, &equation.image, &response);
+            }
+            C::multi_exp(&[(response, equation.base), (-challenge, equation.image)])
         });
         ensure(expected == challenge, "a proof does not verify")
     }
@@ -79,5 +80,14 @@ impl<C: Curve> Statement<C> {
     fn challenge(&self, nonce_point: impl Fn(&Equation<C>) -> C::Point) -> C::Scalar {
         let absorb = |hash: Hash, equation| hash.bytes(&C::encode_point(&nonce_point(equation)));
         self.equations.iter().fold(self.hash.clone(), absorb).to_scalar::<C>()
+    }
+}
+
+/// A base's encoding, or for the two generators a letter, which saves an inversion.
+fn name_of<C: Curve>(base: &C::Point) -> Vec<u8> {
+    match *base {
+        point if point == C::Point::generator() => b"G".to_vec(),
+        point if point == C::h() => b"H".to_vec(),
+        point => C::encode_point(&point),
     }
 }

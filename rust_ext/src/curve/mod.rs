@@ -40,6 +40,11 @@ pub trait Curve: Copy + Send + Sync + 'static {
     /// The weighted sum of points of the prime-order group. Variable time: public scalars only.
     fn multi_exp(terms: &[(Self::Scalar, Self::Point)]) -> Self::Point;
 
+    /// `a * point + b * G`. Variable time: public scalars only.
+    fn mul_add_g(a: &Self::Scalar, point: &Self::Point, b: &Self::Scalar) -> Self::Point {
+        Self::multi_exp(&[(*a, *point), (*b, Self::Point::generator())])
+    }
+
     /// The Pedersen commitment `value * G + blinder * H`, in constant time.
     fn commit(value: &Self::Scalar, blinder: &Self::Scalar) -> Self::Point {
         Self::mul_g(value) + Self::mul_h(blinder)

@@ -61,6 +61,10 @@ impl Curve for Ristretto255 {
         &*H_TABLE * scalar
     }
 
+    fn mul_add_g(a: &Scalar, point: &RistrettoPoint, b: &Scalar) -> RistrettoPoint {
+        RistrettoPoint::vartime_double_scalar_mul_basepoint(a, point, b)
+    }
+
     fn multi_exp(terms: &[(Scalar, RistrettoPoint)]) -> RistrettoPoint {
         RistrettoPoint::vartime_multiscalar_mul(
             terms.iter().map(|(scalar, _)| scalar),
