@@ -1,0 +1,1 @@
+"""Benchmarks and experiments. A node never imports them."""

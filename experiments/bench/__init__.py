@@ -1,0 +1,85 @@
+"""What the benchmarks share: choosing cases, and presenting figures against their targets."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+import click
+
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+C = TypeVar("C", bound=Named)
+Row = dict[str, str | float | None]
+
+
+@dataclass(frozen=True)
+class Options:
+    only: Sequence[str] = ()
+    sizes: Sequence[int] = ()
+    repeats: int = 3
+    out: str | None = None
+
+    def select(self, cases: Iterable[C]) -> list[C]:
+        cases = list(cases)
+        for pattern in self.only:
+            if not any(fnmatch(case.name, pattern) for case in cases):
+                raise click.UsageError(f"--only {pattern!r} matches no case. --list names them.")
+        return [c for c in cases if not self.only or any(fnmatch(c.name, p) for p in self.only)]
+
+    def folder(self) -> Path | None:
+        if self.out is None:
+            return None
+        try:
+            Path(self.out).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise click.UsageError(f"--out {self.out}: {error.strerror}. Choose another.") from None
+        return Path(self.out)
+
+
+@dataclass
+class Results:
+    figures: dict[str, float] = field(default_factory=dict)
+    targets: dict[str, float] = field(default_factory=dict)
+    """The most that some of the figures may be."""
+    tables: dict[str, list[Row]] = field(default_factory=dict)
+
+    def to_dict(self) -> dict[str, object]:
+        return asdict(self) | {"targets": self._verdicts()}
+
+    def to_markdown(self) -> str:
+        tables = {**self.tables, "Targets": self._verdicts()}
+        return "\n\n".join(f"{title}\n\n{_table(rows)}" for title, rows in tables.items() if rows)
+
+    def _verdicts(self) -> list[Row]:
+        return [
+            {"figure": name, "measured": value, "at most": most, "met": _yes(value <= most)}
+            for name, most in self.targets.items()
+            if (value := self.figures.get(name)) is not None
+        ]
+
+
+def progress(text: str) -> None:
+    click.echo(text, err=True)
+
+
+def _yes(holds: bool) -> str:
+    return "yes" if holds else "NO"
+
+
+def _table(rows: list[Row]) -> str:
+    def show(value: str | float | None) -> str:
+        if isinstance(value, str | None):
+            return value or ""
+        return f"{value:,.0f}" if value >= 100 or value == int(value) else f"{value:.3g}"
+
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    cells = [columns, *([show(row.get(column)) for column in columns] for row in rows)]
+    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)

@@ -1,0 +1,193 @@
+"""`bench adkg`: the key generation, beside its floor and FROST's DKG. See docs/performance.md."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import click
+
+from adkg.protocols.keygen import party_for
+from adkg.sim import FAULTS
+from adkg.sim.simulation import Simulation
+from experiments.bench import Options, Results, Row, progress
+from experiments.bench.machine import cpu_seconds, unit_seconds
+from experiments.bench.probe import PHASES
+
+ROOT = Path(__file__).parents[2]
+RISTRETTO, BLS = "ristretto255", "bls12-381"
+
+TARGETS: dict[str, float] = {
+    "simulate_ristretto255_64": 2600,
+    "simulate_bls12-381_64": 2900,
+    "local_ristretto255_32": 3200,
+    "local_ristretto255_64": 7900,
+    "local_ristretto255_128": 20_000,
+    "local_bls12-381_64": 4000,
+    "local_ristretto255_64_over_frost": 1,
+    "local_ristretto255_128_over_frost": 1,
+    "local_ristretto255_64_bytes": 870_000,
+    "local_ristretto255_128_bytes": 3_430_000,
+    "local_ristretto255_128_peak_mib": 100,
+    "worst_fault_ratio_64": 4,
+    "lockstep_64_seconds": 14,
+    "wan_16_seconds": 1.0,
+    "simulate_256_over_128": 4.5,
+    "help_ms": 150,
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    mode: str
+    n: int
+    curve: str = RISTRETTO
+    flags: Sequence[str] = ()
+
+
+def cases(sizes: Sequence[int]) -> Iterator[Case]:
+    for mode, usual in (("simulate", (16, 32, 64, 128, 256)), ("local", (16, 32, 64, 128))):
+        for n in sorted({*usual, *sizes}):
+            yield Case(f"{mode}_{RISTRETTO}_{n}", mode, n)
+        yield Case(f"{mode}_{BLS}_64", mode, 64, BLS)
+    for kind in FAULTS:
+        # Nobody looks at a coin share unless the votes split.
+        schedule = "split" if kind == "bad-coin" else "random"
+        flags = "--fault", f"{kind}:1-21", "--schedule", schedule
+        yield Case(f"fault_{kind}_64", "simulate", 64, flags=flags)
+    yield Case("lockstep_64", "simulate", 64, flags=("--schedule", "lockstep"))
+    yield Case("wan_16", "local", 16, flags=("--wan", "aws"))
+    yield Case("help", "--help", 0)
+
+
+def run(options: Options) -> Results:
+    results = Results(targets=TARGETS)
+    chosen = options.select(cases(options.sizes))
+    for position, case in enumerate(chosen, 1):
+        progress(f"[{position}/{len(chosen)}] {case.name}")
+        if case.name == "help":
+            _start_up(results)
+        else:
+            _measure(case, options.repeats, results)
+    figures = results.figures
+    if fault_free := figures.get(f"simulate_{RISTRETTO}_64"):
+        faults = [case.name for case in chosen if case.name.startswith("fault_")]
+        for row in results.tables.get("Other runs", []):
+            if row["case"] in faults:
+                row["over fault-free"] = figures[str(row["case"])] / fault_free
+        if bounded := [figures[name] for name in faults if name != "fault_flood_64"]:
+            figures["worst_fault_ratio_64"] = max(bounded) / fault_free
+    if all(growth := [figures.get(f"simulate_{RISTRETTO}_{n}", 0) for n in (128, 256)]):
+        figures["simulate_256_over_128"] = growth[1] / growth[0]
+    return results
+
+
+def _measure(case: Case, repeats: int, results: Results) -> None:
+    # The longest runs average over minutes and hundreds of nodes, and are made once.
+    is_long = case.n > (128 if case.mode == "local" else 64) or case.name.startswith("fault_")
+    runs = [_run_once(case, seed) for seed in range(1 if is_long else repeats)]
+    best = min(runs, key=lambda run: run["seconds" if case.name == "wan_16" else "units"])
+    name, figures, units = case.name, results.figures, best["units"]
+    figures[name], figures[f"unit_us_{case.curve}"] = units, 1e6 * best["unit"]
+    figures |= {f"{name}_{key}": best[key] for key in ("bytes", "seconds", "peak_mib")}
+    row: Row = {"case": name, "units": units, "ms": 1e3 * units * best["unit"]}
+    if case.flags:
+        row |= {"bytes": best["bytes"], "seconds": best["seconds"]}
+        results.tables.setdefault("Other runs", []).append(row)
+        return
+
+    floor = _floor(case.n, case.curve)
+    row |= {"floor": floor, "over floor": units / floor}
+    if case.curve == RISTRETTO and case.n <= 128:
+        row["FROST"] = figures[f"frost_{case.n}"] = _frost(case.n)
+        figures[f"{name}_over_frost"] = units / _frost(case.n)
+    traffic: Row = {"case": name, "total": best["bytes"], "frames per peer": best["frames"]}
+    if not is_long:
+        probe = _json_of("experiments.bench.probe", case.mode, str(case.n), case.curve)
+        rust, kernel = probe["rust_ns"] / 1e9 / unit_seconds(case.curve), best["kernel"]
+        row |= {"Rust": rust, "Python": units - rust - kernel, "kernel": kernel}
+        traffic |= {phase: round(probe[phase]) for phase in PHASES}
+        traffic["framing"] = round(best["bytes"] - sum(probe[phase] for phase in PHASES))
+    results.tables.setdefault("CPU per node", []).append(row | {"peak MiB": best["peak_mib"]})
+    results.tables.setdefault("Bytes sent per node", []).append(traffic)
+
+
+def _run_once(case: Case, seed: int) -> dict[str, float]:
+    before = unit_seconds(case.curve)
+    flags = [*case.flags, *(["--seed", str(seed)] if case.mode == "simulate" else [])]
+    report = _json_of("adkg", case.mode, "-n", str(case.n), "--curve", case.curve, "--json", *flags)
+    unit = min(before, unit_seconds(case.curve))
+    nodes = [node for node in report["nodes"] if node["status"] == "done"]
+    return {
+        "unit": unit,
+        "units": mean(node["cpu_seconds"] for node in nodes) / unit,
+        "kernel": mean(node["kernel_seconds"] for node in nodes) / unit,
+        "bytes": round(mean(node["bytes_sent"] for node in nodes)),
+        "frames": mean(node["frames_sent"] for node in nodes) / (case.n - 1),
+        "seconds": mean(node["seconds"] for node in nodes),
+        "peak_mib": max(node["peak_rss_bytes"] for node in nodes) / 2**20,
+    }
+
+
+@cache
+def _floor(n: int, curve: str) -> float:
+    """Decoding and checking n dealings, and nothing else, at a few members spread over 1..n."""
+    t = (n - 1) // 3
+    simulation = Simulation(n, t, 2 * t + 1, curve, {}, seed=0)
+    committee = simulation.ceremony._committee
+    parties = [party_for(committee, j, seed) for j, seed in simulation._seeds.items()]
+    dealings = [party.deal() for party in parties]
+    sample = parties[n // 8 :: n // 4]
+
+    def check() -> None:
+        for party in sample:
+            for dealer, dealing in enumerate(dealings, 1):
+                party.receive_dealing(dealer, dealing)
+
+    return cpu_seconds(check, repeats=2) / len(sample) / unit_seconds(curve)
+
+
+@cache
+def _frost(n: int) -> float:
+    manifest = ROOT / "experiments" / "frost_dkg" / "Cargo.toml"
+    command = ["cargo", "run", "--quiet", "--release", "--locked", f"--manifest-path={manifest}"]
+    seconds = float(_output_of([*command, "--", str(n), str(2 * ((n - 1) // 3) + 1)]))
+    return seconds / unit_seconds(RISTRETTO)
+
+
+def _start_up(results: Results) -> None:
+    def best_ms(*arguments: str) -> float:
+        times = []
+        for _ in range(10):
+            started = time.perf_counter()
+            _output_of([sys.executable, *arguments])
+            times.append(1e3 * (time.perf_counter() - started))
+        return min(times)
+
+    figures = results.figures
+    figures["help_ms"] = best_ms("-m", "adkg", "--help")
+    figures["node_start_up_ms"] = best_ms("-c", "import adkg.cluster.process")
+    results.tables["Start-up, which the CPU figures leave out"] = [
+        {"what": "adkg --help", "ms": figures["help_ms"]},
+        {"what": "a node's interpreter and imports", "ms": figures["node_start_up_ms"]},
+    ]
+
+
+def _json_of(module: str, *arguments: str) -> Any:
+    return json.loads(_output_of([sys.executable, "-m", module, *arguments]))
+
+
+def _output_of(command: list[str]) -> str:
+    try:
+        return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
+    except OSError as error:
+        raise click.ClickException(f"cannot run {command[0]}: {error.strerror}. Install it.") from None
+    except subprocess.CalledProcessError as error:
+        raise click.ClickException(f"{' '.join(command)} failed:\n{error.stderr}") from None
