@@ -1,15 +1,21 @@
 """The typed face of the Rust extension. Internal."""
 
 from adkg.crypto._native import (
+    Base,
     Code,
     CoinKey,
     Dealing,
     Evaluation,
     Handshake,
     InvalidData,
+    Nonces,
     Party,
+    SampleShares,
     Secret,
+    Sender,
+    Session,
     Share,
+    SharedKey,
     Stream,
     Tally,
     Transcript,
@@ -21,22 +27,33 @@ from adkg.crypto._native import (
     repeat_unit,
     verify_degree,
     verify_signature,
+    verify_threshold_signature,
 )
 from adkg.crypto.hashing import digest
 
-CURVES = ("ristretto255", "bls12-381")
+BLS_CURVES = ("bls12-381", "bls12-381-g2")
+FROST_CURVES = ("ristretto255", "ed25519")
+CURVES = ("ristretto255", "bls12-381", "bls12-381-g2", "ed25519", "secp256k1")
 
 __all__ = [
+    "BLS_CURVES",
     "CURVES",
+    "FROST_CURVES",
+    "Base",
     "Code",
     "CoinKey",
     "Dealing",
     "Evaluation",
     "Handshake",
     "InvalidData",
+    "Nonces",
     "Party",
+    "SampleShares",
     "Secret",
+    "Sender",
+    "Session",
     "Share",
+    "SharedKey",
     "Stream",
     "Tally",
     "Transcript",
@@ -49,4 +66,5 @@ __all__ = [
     "repeat_unit",
     "verify_degree",
     "verify_signature",
+    "verify_threshold_signature",
 ]

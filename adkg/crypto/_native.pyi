@@ -4,15 +4,21 @@ from collections.abc import Sequence
 from typing import Self, final
 
 __all__ = [
+    "Base",
     "Code",
     "CoinKey",
     "Dealing",
     "Evaluation",
     "Handshake",
     "InvalidData",
+    "Nonces",
     "Party",
+    "SampleShares",
     "Secret",
+    "Sender",
+    "Session",
     "Share",
+    "SharedKey",
     "Stream",
     "Tally",
     "Transcript",
@@ -24,6 +30,7 @@ __all__ = [
     "repeat_unit",
     "verify_degree",
     "verify_signature",
+    "verify_threshold_signature",
 ]
 
 class InvalidData(ValueError):
@@ -37,8 +44,8 @@ def hash_to_curve(curve: str, tag: bytes, message: bytes) -> bytes: ...
 def multi_exp(curve: str, terms: Sequence[tuple[bytes, bytes]]) -> bytes:
     """The sum of scalar times point. Variable time: for public scalars."""
 
-def verify_degree(curve: str, points: Sequence[bytes], k: int) -> None:
-    """Raise unless the values at 0, 1, 2, ... have degree exactly k - 1 and a non-zero start."""
+def verify_degree(curve: str, points: Sequence[bytes], k: int, domain: str = "integers") -> None:
+    """Raise unless the key, which is not zero, and the public shares have degree exactly k - 1."""
 
 def verify_signature(identity_key: bytes, message: bytes, signature: bytes) -> None: ...
 def repeat_unit(curve: str, count: int) -> None:
@@ -60,6 +67,11 @@ class Secret:
         """A storage key, by Argon2id."""
     def seal(self, context: bytes, secret: Secret) -> bytes: ...
     def unseal(self, context: bytes, sealed: bytes) -> Secret: ...
+    def encrypt(self, nonce: bytes, plain: bytes) -> bytes:
+        """ChaCha20-Poly1305 under this key."""
+    def decrypt(self, nonce: bytes, sealed: bytes) -> bytes: ...
+    def keystore(self, password: bytes, salt: bytes, iv: bytes) -> tuple[bytes, bytes]:
+        """This share's EIP-2335 ciphertext and checksum."""
     def identity_key(self) -> bytes:
         """The Ed25519 public key of this seed."""
     def sign(self, message: bytes) -> bytes: ...
@@ -159,6 +171,7 @@ class Party:
         me: int,
         seed: Secret,
         encryption_keys: Sequence[bytes],
+        domain: str = "integers",
     ) -> Self: ...
     def erase(self) -> None:
         """Wipe its keys and every Share, CoinKey and Evaluation that it made."""
@@ -197,3 +210,74 @@ class Party:
         """The public key, then every member's public share, once k KEY messages were good."""
     def key_share(self, evaluation: Evaluation) -> Secret:
         """The one secret that outlives `erase`."""
+
+def verify_threshold_signature(curve: str, key: bytes, message: bytes, signature: bytes) -> None:
+    """BLS or RFC 9591, as the curve has it."""
+
+@final
+class SharedKey:
+    """The public side of a key: `points` are the public key, then the public shares.
+
+    Where a member may appear twice, contributions are a list, and `find_bad*` returns positions.
+    """
+
+    def __new__(cls, curve: str, domain: str, k: int, points: Sequence[bytes]) -> Self: ...
+    def bls_sign(self, share: Secret, message: bytes) -> bytes: ...
+    def bls_combine(self, message: bytes, partials: dict[int, bytes]) -> bytes:
+        """Interpolate k or more partials, unchecked. Raise unless the result verifies."""
+    def find_bad_partials(
+        self, message: bytes, partials: Sequence[tuple[int, bytes]]
+    ) -> list[int]: ...
+    def coin_base(self, label: bytes) -> Base: ...
+    def sender(self) -> Sender: ...
+    @property
+    def capsule_size(self) -> int: ...
+    def open_capsule(self, digest: bytes, capsule: bytes) -> Base:
+        """Raise unless the capsule was made for this key and digest."""
+    def nonces(self, share: Secret, randomness: Sequence[Secret] | None = None) -> Nonces:
+        """Fresh FROST nonces. Only the RFC's vectors pass the two `randomness` values."""
+    def check_commitment(self, commitment: bytes) -> None: ...
+    def session(self, message: bytes, commitments: Sequence[tuple[int, bytes]]) -> Session:
+        """Raise unless there are k or more valid commitments, of distinct members, in order."""
+
+@final
+class Base:
+    """A point that the members may raise to their shares: a coin's, or a valid ciphertext's."""
+
+    def contribute(self, member: int, share: Secret) -> bytes: ...
+    def find_bad(self, contributions: Sequence[tuple[int, bytes]]) -> list[int]: ...
+    def combine(self, contributions: dict[int, bytes]) -> Secret:
+        """A hash of the point times the key. Raise unless there are k or more, all valid."""
+
+@final
+class Sender:
+    """The secret behind one ciphertext."""
+
+    def body_key(self) -> Secret: ...
+    def capsule(self, digest: bytes) -> bytes: ...
+
+@final
+class Nonces:
+    """A FROST signer's two nonces. They cannot be stored, and any attempt to sign wipes them."""
+
+    @property
+    def commitment(self) -> bytes: ...
+
+@final
+class Session:
+    """One FROST attempt: a message, and a list of signers' commitments."""
+
+    def sign(self, member: int, share: Secret, nonces: Nonces) -> bytes: ...
+    def verify_share(self, member: int, share: bytes) -> None: ...
+    def aggregate(self, shares: Sequence[bytes]) -> bytes: ...
+
+@final
+class SampleShares:
+    """For benchmarks: `count` decoded G1 signature shares, of scattered members of 2 count - 1."""
+
+    def __new__(cls, domain: str, count: int) -> Self: ...
+    @property
+    def signature(self) -> bytes:
+        """What they must aggregate to."""
+    def aggregate(self, fast: bool | None = None) -> bytes:
+        """With fast or naive Lagrange coefficients, or by default whichever is cheaper."""

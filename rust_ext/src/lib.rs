@@ -4,15 +4,20 @@
 //! `docs/protocol.md`. Members are numbered from 1. Bytes that come from a peer may yield
 //! [`Invalid`], never a panic.
 
+pub mod batch;
 pub mod commitment;
 pub mod curve;
+pub mod domain;
 pub mod fragments;
 pub mod hash;
 pub mod identity;
 pub mod keygen;
+pub mod lagrange;
 pub mod noise;
+pub mod ntt;
 pub mod poly;
 pub mod proof;
+pub mod schemes;
 pub mod secret;
 pub mod tally;
 pub mod vault;

@@ -2,7 +2,7 @@
 
 use argon2::{Algorithm, Argon2, Block, Params, Version};
 use chacha20poly1305::aead::{Aead, Payload};
-use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
+use chacha20poly1305::{ChaCha20Poly1305, KeyInit, XChaCha20Poly1305};
 use zeroize::Zeroizing;
 
 use crate::secret::Secret;
@@ -37,4 +37,15 @@ pub fn unseal(key: &Secret, context: &[u8], sealed: &[u8]) -> Result<Secret> {
         .decrypt(nonce.into(), Payload { msg, aad: context })
         .or(Err(refused))?;
     Secret::from_bytes(&Zeroizing::new(plain))
+}
+
+/// One chunk of a file, by ChaCha20-Poly1305. The key must serve one file, and a nonce one chunk.
+pub fn encrypt(key: &Secret, nonce: [u8; 12], plain: &[u8]) -> Result<Vec<u8>> {
+    let sealed = ChaCha20Poly1305::new(key.expose().into()).encrypt(&nonce.into(), plain);
+    sealed.or(Err(Invalid("the chunk is too long")))
+}
+
+pub fn decrypt(key: &Secret, nonce: [u8; 12], sealed: &[u8]) -> Result<Vec<u8>> {
+    let plain = ChaCha20Poly1305::new(key.expose().into()).decrypt(&nonce.into(), sealed);
+    plain.or(Err(Invalid("a chunk does not decrypt")))
 }

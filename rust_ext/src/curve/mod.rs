@@ -1,15 +1,19 @@
 //! What the protocols need from a prime-order group, and the groups that provide it.
 
 mod bls12_381;
+mod ed25519;
 mod ristretto255;
+mod secp256k1;
 mod table;
 
 use ff::{Field, PrimeField};
 use group::{Group, GroupEncoding};
 use zeroize::Zeroize;
 
-pub use bls12_381::Bls12381;
+pub use bls12_381::{Bls12381, Bls12381G2, Pippenger, pairings_equal};
+pub use ed25519::Ed25519;
 pub use ristretto255::Ristretto255;
+pub use secp256k1::Secp256k1;
 
 use crate::{Invalid, Result, ensure};
 
@@ -77,6 +81,27 @@ pub trait Curve: Copy + Send + Sync + 'static {
 
     fn cofactor_inverse() -> Self::Scalar {
         Self::Scalar::from(Self::COFACTOR).invert().expect("the cofactor is not zero")
+    }
+}
+
+/// The group of a key whose generation works in the group `C`: usually `C` itself.
+pub trait Twin<C: Curve>: Curve<Scalar = C::Scalar> {
+    const IS_OTHER_GROUP: bool;
+
+    /// The point with the logarithm of `work`: itself, or what `claimed` encodes, unchecked so far.
+    fn of(work: C::Point, claimed: &[u8]) -> Result<Self::Point>;
+    fn same_logarithm(work: C::Point, twin: Self::Point) -> bool;
+}
+
+impl<C: Curve> Twin<C> for C {
+    const IS_OTHER_GROUP: bool = false;
+
+    fn of(work: C::Point, _: &[u8]) -> Result<C::Point> {
+        Ok(work)
+    }
+
+    fn same_logarithm(work: C::Point, twin: C::Point) -> bool {
+        work == twin
     }
 }
 

@@ -177,7 +177,7 @@ impl Party {
         };
         let size = pads.len() * SCALAR_SIZE;
         let start = dealing.layout.commitments_size() + EPHEMERAL_SIZE + position * size;
-        decrypt::<C>(&dealing.payload()[start..][..size], pads)
+        decrypt::<C>(dealing.payload().get(start..start + size).unwrap_or_default(), pads)
     }
 
     fn share_pads<C: Curve>(

@@ -1,78 +1,91 @@
-//! KEY: from the members' points on the key polynomial to the public key (F.3 to F.5).
+//! KEY: opening each member's public share against the commitments (F.3, F.4).
+//!
+//! The work is done in the group `C`. If the key is to lie in another, `K`, a KEY message starts
+//! with the public share in that group, and a pairing shows that both have the same logarithm.
 
-use std::collections::BTreeMap;
-
-use ff::Field;
 use group::Group;
 
+use super::completion::PublicShares;
 use super::transcript::Transcript;
 use super::{Party, Received};
-use crate::curve::Curve;
+use crate::curve::{Curve, Twin};
+use crate::domain::Domain;
 use crate::hash::Hash;
-use crate::poly::{Lagrange, point};
 use crate::proof::{Equation, Statement, proof_size};
-use crate::{Invalid, Result, ensure};
+use crate::{Invalid, Result, batch, ensure};
 
-/// The public shares that have been verified so far, by member.
-pub type PublicShares<C> = BTreeMap<usize, <C as Curve>::Point>;
-
-/// A KEY message whose proof holds, and its secret weight in the batch check.
-struct Claim<C: Curve> {
+/// A KEY message whose proof holds, and its secret weight in the batch checks.
+struct Claim<C: Curve, K: Curve> {
     sender: usize,
-    public_share: C::Point,
+    public_share: K::Point,
+    value: C::Point,
     blinder: C::Point,
     weight: C::Scalar,
 }
 
 impl Party {
     /// `z(j) * G`, `z'(j) * H` and a proof that this member knows both logarithms.
-    pub fn key_message<C: Curve>(
+    pub fn key_message<C: Curve, K: Twin<C>>(
         &self,
         dealers: &[usize],
         evaluation: &[C::Scalar],
     ) -> Result<Vec<u8>> {
-        let [value, blinder] = evaluation else {
+        let [share, blinder] = evaluation else {
             return Err(Invalid("an evaluation is two scalars"));
         };
-        let (value, blinder) = (C::mul_g(value), C::mul_h(blinder));
+        let twin = if K::IS_OTHER_GROUP { K::encode_point(&K::mul_g(share)) } else { Vec::new() };
+        let (value, blinder) = (C::mul_g(share), C::mul_h(blinder));
         let statement = key_statement::<C>(self.key_context(dealers), self.me, value, blinder);
         let proof = statement.prove(evaluation, &self.seed);
-        Ok([C::encode_point(&value), C::encode_point(&blinder), proof].concat())
+        Ok([twin, C::encode_point(&value), C::encode_point(&blinder), proof].concat())
     }
 
     /// Add the valid KEY messages to `valid`, and return the senders of the others.
-    pub fn verify_keys<C: Curve>(
+    pub fn verify_keys<C: Curve, K: Twin<C>>(
         &self,
         transcript: &Transcript<C>,
         messages: &[Received],
-        valid: &mut PublicShares<C>,
+        valid: &mut PublicShares<K>,
     ) -> Vec<usize> {
         let context = self.key_context(&transcript.dealers);
         let (mut claims, mut culprits) = (Vec::new(), Vec::new());
         for message in messages {
-            match self.read_key::<C>(context.clone(), *message) {
+            match self.read_key::<C, K>(context.clone(), *message) {
                 Ok(claim) => claims.push(claim),
                 Err(_) => culprits.push(message.0),
             }
         }
-        bisect(transcript, &claims, residue(transcript, &claims), &mut culprits);
+        if self.parameters.domain == Domain::RootsOfUnity {
+            let expected = transcript.all_commitments();
+            let wrong = claims.iter().filter(|c| c.value + c.blinder != expected[c.sender - 1]);
+            culprits.extend(wrong.map(|claim| claim.sender));
+        } else {
+            bisect(transcript, &claims, residue(transcript, &claims), &mut culprits);
+        }
         claims.retain(|claim| !culprits.contains(&claim.sender));
+        if K::IS_OTHER_GROUP {
+            culprits.extend(batch::culprits(&claims, &twins_match).iter().map(|c| c.sender));
+            claims.retain(|claim| !culprits.contains(&claim.sender));
+        }
         valid.extend(claims.iter().map(|claim| (claim.sender, claim.public_share)));
         culprits
     }
 
-    fn read_key<C: Curve>(&self, context: Hash, (sender, bytes): Received) -> Result<Claim<C>> {
+    fn read_key<C: Curve, K: Twin<C>>(
+        &self,
+        context: Hash,
+        (sender, bytes): Received,
+    ) -> Result<Claim<C, K>> {
         self.parameters.check_member(sender)?;
-        ensure(bytes.len() == 2 * C::POINT_SIZE + proof_size(2), "wrong length")?;
-        let (points, proof) = bytes.split_at(2 * C::POINT_SIZE);
-        let public_share = C::decode_point(&points[..C::POINT_SIZE])?;
+        let twin_size = if K::IS_OTHER_GROUP { K::POINT_SIZE } else { 0 };
+        ensure(bytes.len() == twin_size + 2 * C::POINT_SIZE + proof_size(2), "wrong length")?;
+        let (points, proof) = bytes[twin_size..].split_at(2 * C::POINT_SIZE);
+        let value = C::decode_point(&points[..C::POINT_SIZE])?;
         let blinder = C::decode_point(&points[C::POINT_SIZE..])?;
-        key_statement::<C>(context, sender, public_share, blinder).verify(proof)?;
-        let random = self.randomness("key-weight").number(sender).bytes(bytes).finish();
-        let weight = u128::from_le_bytes(*random.first_chunk().expect("64 bytes hold 16"));
-        let weight = C::Scalar::from(weight as u64)
-            + C::Scalar::from((weight >> 64) as u64) * (C::Scalar::from(u64::MAX) + C::Scalar::ONE);
-        Ok(Claim { sender, public_share, blinder, weight })
+        key_statement::<C>(context, sender, value, blinder).verify(proof)?;
+        let public_share = K::of(value, &bytes[..twin_size])?;
+        let weight = batch::weight(self.randomness("key-weight").number(sender).bytes(bytes));
+        Ok(Claim { sender, public_share, value, blinder, weight })
     }
 
     fn key_context(&self, dealers: &[usize]) -> Hash {
@@ -94,18 +107,24 @@ fn key_statement<C: Curve>(
     Statement::new(context.number(sender), equations)
 }
 
+fn twins_match<C: Curve, K: Twin<C>>(claims: &[Claim<C, K>]) -> bool {
+    let terms = claims.iter().map(|c| ((c.weight, c.value), (c.weight, c.public_share)));
+    let (values, twins): (Vec<_>, Vec<_>) = terms.unzip();
+    K::same_logarithm(C::multi_exp(&values), K::multi_exp(&twins))
+}
+
 /// The weighted sum of `Z_j - Y_j - Y'_j`: the identity if and only if every claim is right.
-fn residue<C: Curve>(transcript: &Transcript<C>, claims: &[Claim<C>]) -> C::Point {
+fn residue<C: Curve, K: Curve>(transcript: &Transcript<C>, claims: &[Claim<C, K>]) -> C::Point {
     let mixture: Vec<_> = claims.iter().map(|claim| (claim.weight, claim.sender)).collect();
     let mut terms = transcript.commitment_terms(&mixture);
-    terms.extend(claims.iter().map(|claim| (claim.weight, -(claim.public_share + claim.blinder))));
+    terms.extend(claims.iter().map(|claim| (claim.weight, -(claim.value + claim.blinder))));
     C::multi_exp(&terms)
 }
 
 /// Find the wrong claims. Residues add up, so each split costs one multi-exponentiation.
-fn bisect<C: Curve>(
+fn bisect<C: Curve, K: Curve>(
     transcript: &Transcript<C>,
-    claims: &[Claim<C>],
+    claims: &[Claim<C, K>],
     total: C::Point,
     culprits: &mut Vec<usize>,
 ) {
@@ -120,33 +139,4 @@ fn bisect<C: Curve>(
             bisect(transcript, right, total - part, culprits);
         }
     }
-}
-
-/// The public key and every member's public share, Y_0..Y_n, from at least k known shares.
-pub fn complete<C: Curve>(known: &PublicShares<C>, n: usize, k: usize) -> Result<Vec<C::Point>> {
-    ensure(known.len() >= k, "a key needs k public shares")?;
-    let basis = Lagrange::<C::Scalar>::of_members(known.keys().copied().take(k));
-    let interpolate = |j: usize| {
-        let terms = basis.at(point(j)).into_iter().zip(known.values().copied());
-        C::multi_exp(&terms.collect::<Vec<_>>())
-    };
-    Ok((0..=n).map(|j| known.get(&j).copied().unwrap_or_else(|| interpolate(j))).collect())
-}
-
-/// Check that Y_0..Y_n are a real key and lie on a polynomial of degree exactly k - 1.
-pub fn verify_degree<C: Curve>(encoded: &[&[u8]], k: usize) -> Result<()> {
-    ensure((1..encoded.len()).contains(&k), "the threshold is out of range")?;
-    let points: Vec<_> = encoded.iter().map(|y| C::decode_point(y)).collect::<Result<_>>()?;
-    ensure(!bool::from(points[0].is_identity()), "the public key is the identity")?;
-    let seed = encoded.iter().fold(Hash::new("degree"), |hash, y| hash.bytes(y)).to_scalar::<C>();
-    let basis = Lagrange::<C::Scalar>::of_members(0..points.len());
-    let fits = |dimension: usize| {
-        let terms = basis.parity_check(dimension, seed).into_iter().zip(points.iter().copied());
-        bool::from(C::multi_exp(&terms.collect::<Vec<_>>()).is_identity())
-    };
-    ensure(
-        fits(k),
-        "the public key and the public shares are not on one polynomial of that degree",
-    )?;
-    ensure(!fits(k - 1), "fewer shares than the threshold determine the key")
 }

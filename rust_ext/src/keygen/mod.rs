@@ -2,6 +2,7 @@
 
 pub mod coin;
 pub mod complaint;
+pub mod completion;
 pub mod dealing;
 pub mod keys;
 pub mod randex;
@@ -14,6 +15,7 @@ use group::Group;
 use zeroize::Zeroizing;
 
 use crate::curve::{Curve, Ristretto255, SCALAR_SIZE};
+use crate::domain::Domain;
 use crate::hash::Hash;
 use crate::secret::Secret;
 use crate::{Result, ensure};
@@ -32,13 +34,15 @@ pub struct Parameters {
     pub t: usize,
     /// The number of shares needed: the paper's l + 1.
     pub k: usize,
+    /// Where the key's shares lie. The dealings' shares are at the integers in any case.
+    pub domain: Domain,
 }
 
 impl Parameters {
     pub fn new(sid: [u8; 32], n: usize, t: usize, k: usize) -> Result<Self> {
         let possible = n <= u16::MAX.into() && t >= 1 && t < n.div_ceil(3) && t < k && k <= n - t;
         ensure(possible, "the thresholds are impossible")?;
-        Ok(Self { sid, n, t, k })
+        Ok(Self { sid, n, t, k, domain: Domain::Integers })
     }
 
     pub fn hash(&self, label: &str) -> Hash {

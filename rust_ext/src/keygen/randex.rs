@@ -7,7 +7,7 @@ use zeroize::Zeroizing;
 use super::transcript::Transcript;
 use super::{Party, Received, Scalars, interpolate_rows};
 use crate::curve::{Curve, mul_small};
-use crate::poly::{Lagrange, evaluate, point};
+use crate::poly::{Lagrange, evaluate};
 use crate::{Result, ensure};
 
 /// What a member needs to check the RANDEX messages sent to it.
@@ -41,7 +41,8 @@ impl Party {
         ensure(whole && shares.len() == transcript.dealers.len(), "a dealer's share is missing")?;
         let (values, blinders) = (transcript.extract(shares, 0), transcript.extract(shares, 1));
         let message = |j: usize| {
-            let pair = Zeroizing::new([evaluate(&values, point(j)), evaluate(&blinders, point(j))]);
+            let x = transcript.xs[j - 1];
+            let pair = Zeroizing::new([evaluate(&values, x), evaluate(&blinders, x)]);
             self.encrypt_to::<C>(j, self.parameters.hash("randex"), &pair[..])
         };
         Ok((1..=self.parameters.n).map(message).collect())

@@ -1,23 +1,29 @@
 //! The agreed dealers' commitments, and the extractor that turns their secrets into a key (F).
 //!
 //! With m = n - 2t, coefficient r of the key polynomial z is the sum over the dealers d of
-//! `d^r * a_d`, and coefficient m + r the sum of `d^r * b_d`. The dealer is the base, so the honest
-//! dealers' columns always form an invertible Vandermonde matrix.
+//! `x_d^r * a_d`, and coefficient m + r the sum of `x_d^r * b_d`. The dealer's point is the base,
+//! so the honest dealers' columns always form an invertible Vandermonde matrix.
 
 use std::sync::OnceLock;
 
 use ff::Field;
+use group::Group;
 use zeroize::Zeroizing;
 
 use super::{Parameters, Scalars};
 use crate::commitment::Commitment;
 use crate::curve::Curve;
-use crate::poly::{evaluate, geometric, point};
+use crate::ntt::Ntt;
+use crate::poly::{evaluate, geometric};
 use crate::{Result, ensure};
 
 pub struct Transcript<C: Curve> {
     pub(super) parameters: Parameters,
     pub(super) dealers: Vec<usize>,
+    /// The point of each member in turn.
+    pub(super) xs: Vec<C::Scalar>,
+    /// Z_1..Z_n, when they are cheap.
+    all_commitments: OnceLock<Vec<C::Point>>,
     /// The vectors A and B of each dealer in turn.
     vectors: Vec<u8>,
     /// The first point of each vector: the commitments to the secrets.
@@ -40,7 +46,16 @@ impl<C: Curve> Transcript<C> {
             C::decode_uncleared(&vector[..C::POINT_SIZE]).map(|point| C::clear_cofactor(&point))
         };
         let constants = vectors.chunks(size).map(constant).collect::<Result<_>>()?;
-        Ok(Self { parameters, dealers, vectors, constants, coefficients: OnceLock::new() })
+        let (xs, all_commitments) = (parameters.domain.points(n), OnceLock::new());
+        Ok(Self {
+            parameters,
+            dealers,
+            xs,
+            all_commitments,
+            vectors,
+            constants,
+            coefficients: OnceLock::new(),
+        })
     }
 
     /// Shares of the coefficients of z (`part` 0) or of its blinder (`part` 1), from a member's
@@ -50,7 +65,9 @@ impl<C: Curve> Transcript<C> {
         for (dealer, share) in self.dealers.iter().zip(shares) {
             let blocks = coefficients.chunks_mut(self.parameters.yield_per_secret());
             for (block, opening) in blocks.zip(share.chunks(2)) {
-                for (sum, term) in block.iter_mut().zip(geometric(opening[part], point(*dealer))) {
+                for (sum, term) in
+                    block.iter_mut().zip(geometric(opening[part], self.xs[dealer - 1]))
+                {
                     *sum += term;
                 }
             }
@@ -64,6 +81,26 @@ impl<C: Curve> Transcript<C> {
         mixture: &[(C::Scalar, usize)],
     ) -> Vec<(C::Scalar, C::Point)> {
         self.weights(mixture).into_iter().zip(self.constants.iter().copied()).collect()
+    }
+
+    /// Z_1..Z_n at roots of unity, by transforms in the exponent (the paper's section 4.5): from
+    /// the dealers' secrets to z's coefficients, and from those to its values.
+    pub(super) fn all_commitments(&self) -> &[C::Point] {
+        self.all_commitments.get_or_init(|| {
+            let (size, zero) = (self.parameters.n.next_power_of_two(), C::Point::identity());
+            let (ntt, secrets) = (Ntt::<C::Scalar>::new(size), self.parameters.secrets());
+            let block = |secret: usize| {
+                let mut by_dealer = vec![zero; size];
+                for (dealer, constants) in self.dealers.iter().zip(self.constants.chunks(secrets)) {
+                    by_dealer[dealer - 1] = constants[secret];
+                }
+                ntt.evaluate(by_dealer, zero, size)
+                    .into_iter()
+                    .take(self.parameters.yield_per_secret())
+            };
+            let coefficients = (0..secrets).flat_map(block).take(self.parameters.k).collect();
+            ntt.evaluate(coefficients, zero, size)
+        })
     }
 
     /// The commitments to the coefficients of the degree-t polynomial that shares `z(member)`.
@@ -85,13 +122,15 @@ impl<C: Curve> Transcript<C> {
     fn weights(&self, mixture: &[(C::Scalar, usize)]) -> Vec<C::Scalar> {
         let mut by_coefficient = vec![C::Scalar::ZERO; self.parameters.k];
         for (weight, member) in mixture {
-            for (sum, term) in by_coefficient.iter_mut().zip(geometric(*weight, point(*member))) {
+            for (sum, term) in
+                by_coefficient.iter_mut().zip(geometric(*weight, self.xs[member - 1]))
+            {
                 *sum += term;
             }
         }
         let blocks = by_coefficient.chunks(self.parameters.yield_per_secret());
         let of_dealer = |dealer: &usize| {
-            let base = point(*dealer);
+            let base = self.xs[dealer - 1];
             blocks.clone().map(move |block| evaluate(block, base))
         };
         self.dealers.iter().flat_map(of_dealer).collect()

@@ -8,24 +8,27 @@ use pyo3::pybacked::PyBackedBytes;
 
 use super::{CurveName, slices};
 use crate::curve::Curve;
+use crate::domain::Domain;
 use crate::hash::Hash;
-use crate::keygen::keys;
+use crate::keygen::completion;
 use crate::{Result, ensure};
 
 #[pyfunction]
 pub fn point_size(curve: &str) -> Result<usize> {
-    Ok(on_curve!(CurveName::parse(curve)?, C => C::POINT_SIZE))
+    Ok(on_key_curve!(CurveName::parse(curve)?, C => C::POINT_SIZE))
 }
 
 #[pyfunction]
 pub fn check_point(curve: &str, point: &[u8]) -> Result<()> {
-    on_curve!(CurveName::parse(curve)?, C => C::decode_point(point).map(drop))
+    on_key_curve!(CurveName::parse(curve)?, C => C::decode_point(point).map(drop))
 }
 
 #[pyfunction]
 pub fn hash_to_curve(curve: &str, tag: &[u8], message: &[u8]) -> Result<Vec<u8>> {
-    ensure(!tag.is_empty(), "the tag is empty")?;
-    Ok(on_curve!(CurveName::parse(curve)?, C => C::encode_point(&C::hash_to_curve(tag, message))))
+    ensure((1..=255).contains(&tag.len()), "the tag is empty or too long")?;
+    Ok(
+        on_key_curve!(CurveName::parse(curve)?, C => C::encode_point(&C::hash_to_curve(tag, message))),
+    )
 }
 
 #[pyfunction]
@@ -38,18 +41,23 @@ pub fn multi_exp(
         let decoded = terms.iter().map(|(s, p)| Ok((C::decode_scalar(s)?, C::decode_point(p)?)));
         Ok(C::encode_point(&C::multi_exp(&decoded.collect::<Result<Vec<_>>>()?)))
     }
-    py.detach(|| on_curve!(CurveName::parse(curve)?, C => sum::<C>(&terms)))
+    py.detach(|| on_key_curve!(CurveName::parse(curve)?, C => sum::<C>(&terms)))
 }
 
 #[pyfunction]
+#[pyo3(signature = (curve, points, k, domain="integers"))]
 pub fn verify_degree(
     py: Python<'_>,
     curve: &str,
     points: Vec<PyBackedBytes>,
     k: usize,
+    domain: &str,
 ) -> Result<()> {
     let points = slices(&points);
-    py.detach(|| on_curve!(CurveName::parse(curve)?, C => keys::verify_degree::<C>(&points, k)))
+    on_key_curve!(CurveName::parse(curve)?, C => {
+        let domain = Domain::parse::<<C as Curve>::Scalar>(domain)?;
+        py.detach(|| completion::verify_degree::<C>(&points, domain, k))
+    })
 }
 
 #[pyfunction]

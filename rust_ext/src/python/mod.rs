@@ -2,19 +2,34 @@
 //!
 //! `adkg/crypto/_native.pyi` documents every name.
 
-/// Evaluate `$body` with the type `$C` standing for the curve `$curve`.
+/// Evaluate `$body` with `$C` standing for the group in which a key on `$curve` is generated, and
+/// `$K` for the group in which it lies.
+macro_rules! on_curves {
+    ($curve:expr, $C:ident, $K:ident => $body:expr) => {
+        on_curves!($curve, $C, $K, $body,
+            Ristretto255 in Ristretto255, Bls12381 in Bls12381, Bls12381G2 in Bls12381,
+            Ed25519 in Ed25519, Secp256k1 in Secp256k1)
+    };
+    ($curve:expr, $C:ident, $K:ident, $body:expr, $($key:ident in $work:ident),*) => {
+        match $curve {
+            $($crate::python::CurveName::$key => {
+                type $C = $crate::curve::$work;
+                type $K = $crate::curve::$key;
+                $body
+            })*
+        }
+    };
+}
+
 macro_rules! on_curve {
     ($curve:expr, $C:ident => $body:expr) => {
-        match $curve {
-            $crate::python::CurveName::Ristretto255 => {
-                type $C = $crate::curve::Ristretto255;
-                $body
-            }
-            $crate::python::CurveName::Bls12381 => {
-                type $C = $crate::curve::Bls12381;
-                $body
-            }
-        }
+        on_curves!($curve, $C, _Key => $body)
+    };
+}
+
+macro_rules! on_key_curve {
+    ($curve:expr, $K:ident => $body:expr) => {
+        on_curves!($curve, _Work, $K => $body)
     };
 }
 
@@ -22,6 +37,7 @@ mod curves;
 mod handle;
 mod noise;
 mod party;
+mod schemes;
 mod secrets;
 mod votes;
 
@@ -40,6 +56,9 @@ impl From<crate::Invalid> for PyErr {
 enum CurveName {
     Ristretto255,
     Bls12381,
+    Bls12381G2,
+    Ed25519,
+    Secp256k1,
 }
 
 impl CurveName {
@@ -47,6 +66,9 @@ impl CurveName {
         match name {
             "ristretto255" => Ok(Self::Ristretto255),
             "bls12-381" => Ok(Self::Bls12381),
+            "bls12-381-g2" => Ok(Self::Bls12381G2),
+            "ed25519" => Ok(Self::Ed25519),
+            "secp256k1" => Ok(Self::Secp256k1),
             _ => Err(crate::Invalid("there is no such curve")),
         }
     }
@@ -74,6 +96,9 @@ mod _native {
         },
         noise::{Handshake, Stream},
         party::{CoinKey, Dealing, Evaluation, Party, Share, Transcript},
+        schemes::{
+            Base, Nonces, SampleShares, Sender, Session, SharedKey, verify_threshold_signature,
+        },
         secrets::{Secret, verify_signature},
         votes::{Code, Tally},
     };

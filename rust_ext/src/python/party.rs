@@ -9,7 +9,8 @@ use super::handle::{Handle, lock};
 use super::secrets::Secret;
 use super::{CurveName, Messages, received, slices};
 use crate::curve::Curve;
-use crate::keygen::keys::{self, PublicShares};
+use crate::domain::Domain;
+use crate::keygen::completion::{self, PublicShares};
 use crate::keygen::randex::RandexCheck;
 use crate::keygen::{self, Parameters, Scalars, coin, dealing, transcript};
 use crate::{Invalid, Result, secret};
@@ -33,7 +34,8 @@ pub struct Transcript(Handle);
 struct Derivation<C: Curve> {
     transcript: transcript::Transcript<C>,
     check: Mutex<RandexCheck<C>>,
-    valid: Mutex<PublicShares<C>>,
+    /// `Mutex<PublicShares>`, in the key's group.
+    valid: Handle,
 }
 
 #[pyclass(frozen, module = "adkg.crypto")]
@@ -81,6 +83,8 @@ fn scalars<C: Curve>(shares: &[Py<Share>]) -> Result<Vec<Arc<Scalars<C>>>> {
 #[pymethods]
 impl Party {
     #[new]
+    #[pyo3(signature = (curve, sid, t, k, me, seed, encryption_keys, domain="integers"))]
+    #[expect(clippy::too_many_arguments, reason = "the committee, as Python passes it")]
     fn new(
         curve: &str,
         sid: [u8; 32],
@@ -89,12 +93,16 @@ impl Party {
         me: usize,
         seed: &Secret,
         encryption_keys: Vec<PyBackedBytes>,
+        domain: &str,
     ) -> Result<Self> {
-        let parameters = Parameters::new(sid, encryption_keys.len(), t, k)?;
+        let curve = CurveName::parse(curve)?;
+        let domain = on_curve!(curve, C => Domain::parse::<<C as Curve>::Scalar>(domain))?;
+        let parameters =
+            Parameters { domain, ..Parameters::new(sid, encryption_keys.len(), t, k)? };
         let seed = (*seed.get()?).clone();
         let party =
             Handle::new(keygen::Party::new(parameters, me, seed, &slices(&encryption_keys))?);
-        Ok(Self { curve: CurveName::parse(curve)?, parameters, party, secrets: Mutex::default() })
+        Ok(Self { curve, parameters, party, secrets: Mutex::default() })
     }
 
     fn erase(&self) {
@@ -180,6 +188,7 @@ impl Party {
         dealings: Vec<Py<Dealing>>,
         shares: Vec<Py<Share>>,
     ) -> Result<CoinKey> {
+        crate::ensure(dealings.len() == shares.len(), "there must be one share per dealing")?;
         on_curve!(self.curve, C => self.run(py, |_| {
             let dealings = dealings.iter().map(|dealing| dealing.get().get::<C>());
             let (dealings, shares) = (dealings.collect::<Result<Vec<_>>>()?, scalars::<C>(&shares)?);
@@ -216,10 +225,11 @@ impl Party {
         dealers: Vec<usize>,
         vectors: &[u8],
     ) -> Result<Transcript> {
-        on_curve!(self.curve, C => self.run(py, |party| {
+        on_curves!(self.curve, C, K => self.run(py, |party| {
             let transcript = transcript::Transcript::<C>::new(self.parameters, dealers, vectors.to_vec())?;
             let check = Mutex::new(RandexCheck::new(&transcript, party.me));
-            Ok(Transcript(Handle::new(Derivation { transcript, check, valid: Mutex::default() })))
+            let valid = Handle::new(Mutex::<PublicShares<K>>::default());
+            Ok(Transcript(Handle::new(Derivation { transcript, check, valid })))
         }))
     }
 
@@ -278,8 +288,8 @@ impl Party {
         dealers: Vec<usize>,
         evaluation: &Evaluation,
     ) -> Result<Vec<u8>> {
-        on_curve!(self.curve, C => self.run(py, |party| {
-            party.key_message::<C>(&dealers, &evaluation.0.get::<Scalars<C>>()?)
+        on_curves!(self.curve, C, K => self.run(py, |party| {
+            party.key_message::<C, K>(&dealers, &evaluation.0.get::<Scalars<C>>()?)
         }))
     }
 
@@ -289,17 +299,19 @@ impl Party {
         transcript: &Transcript,
         messages: Messages,
     ) -> Result<Vec<usize>> {
-        on_curve!(self.curve, C => self.run(py, |party| {
+        on_curves!(self.curve, C, K => self.run(py, |party| {
             let Derivation { transcript, valid, .. } = &*transcript.get::<C>()?;
-            Ok(party.verify_keys(transcript, &received(&messages), &mut lock(valid)))
+            let valid = valid.get::<Mutex<PublicShares<K>>>()?;
+            Ok(party.verify_keys::<C, K>(transcript, &received(&messages), &mut lock(&valid)))
         }))
     }
 
     fn public_shares(&self, py: Python<'_>, transcript: &Transcript) -> Result<Vec<Vec<u8>>> {
-        let Parameters { n, k, .. } = self.parameters;
-        on_curve!(self.curve, C => self.run(py, |_| {
-            let points = keys::complete::<C>(&lock(&transcript.get::<C>()?.valid), n, k)?;
-            Ok(points.iter().map(C::encode_point).collect())
+        let Parameters { n, k, domain, .. } = self.parameters;
+        on_curves!(self.curve, C, K => self.run(py, |_| {
+            let valid = transcript.get::<C>()?.valid.get::<Mutex<PublicShares<K>>>()?;
+            let points = completion::complete::<K>(&lock(&valid), domain, n, k)?;
+            Ok(points.iter().map(K::encode_point).collect())
         }))
     }
 

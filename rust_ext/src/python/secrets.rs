@@ -55,6 +55,24 @@ impl Secret {
         vault::unseal(&*self.get()?, context, sealed).map(Self::from)
     }
 
+    fn encrypt(&self, py: Python<'_>, nonce: [u8; 12], plain: &[u8]) -> Result<Vec<u8>> {
+        py.detach(|| vault::encrypt(&*self.get()?, nonce, plain))
+    }
+
+    fn decrypt(&self, py: Python<'_>, nonce: [u8; 12], sealed: &[u8]) -> Result<Vec<u8>> {
+        py.detach(|| vault::decrypt(&*self.get()?, nonce, sealed))
+    }
+
+    fn keystore(
+        &self,
+        py: Python<'_>,
+        password: &[u8],
+        salt: &[u8],
+        iv: [u8; 16],
+    ) -> Result<([u8; 32], [u8; 32])> {
+        py.detach(|| Ok(crate::schemes::keystore::seal(&*self.get()?, password, salt, iv)))
+    }
+
     fn identity_key(&self) -> Result<[u8; 32]> {
         Ok(identity::public_key(&*self.get()?))
     }
@@ -69,7 +87,7 @@ impl Secret {
 
     fn public_share(&self, curve: &str) -> Result<Vec<u8>> {
         let secret = self.get()?;
-        on_curve!(CurveName::parse(curve)?, C => {
+        on_key_curve!(CurveName::parse(curve)?, C => {
             Ok(C::encode_point(&C::mul_g(&*secret.to_scalar::<C>()?)))
         })
     }

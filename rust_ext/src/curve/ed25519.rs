@@ -1,0 +1,78 @@
+//! The prime-order subgroup of edwards25519 (RFC 8032), on curve25519-dalek.
+
+use std::sync::LazyLock;
+
+use curve25519_dalek::edwards::{CompressedEdwardsY, EdwardsBasepointTable};
+use curve25519_dalek::traits::{BasepointTable, VartimeMultiscalarMul};
+use curve25519_dalek::{EdwardsPoint, Scalar};
+use sha2::Sha512;
+
+use super::{Curve, GENERATOR_TAG, Ristretto255};
+use crate::{Invalid, Result, ensure};
+
+#[derive(Clone, Copy)]
+pub struct Ed25519;
+
+static H: LazyLock<EdwardsPoint> = LazyLock::new(|| Ed25519::hash_to_curve(GENERATOR_TAG, b"H"));
+static H_TABLE: LazyLock<EdwardsBasepointTable> =
+    LazyLock::new(|| EdwardsBasepointTable::create(&H));
+
+impl Curve for Ed25519 {
+    type Scalar = Scalar;
+    type Point = EdwardsPoint;
+
+    const POINT_SIZE: usize = 32;
+    const COFACTOR: u64 = 8;
+
+    fn encode_scalar(scalar: &Scalar) -> [u8; 32] {
+        Ristretto255::encode_scalar(scalar)
+    }
+
+    fn canonical_scalar(bytes: &[u8; 32]) -> Option<Scalar> {
+        Ristretto255::canonical_scalar(bytes)
+    }
+
+    fn reduce(bytes: &[u8; 64]) -> Scalar {
+        Ristretto255::reduce(bytes)
+    }
+
+    fn hash_to_curve(tag: &[u8], message: &[u8]) -> EdwardsPoint {
+        EdwardsPoint::hash_to_curve::<Sha512>(&[message], &[tag])
+    }
+
+    fn h() -> EdwardsPoint {
+        *H
+    }
+
+    fn mul_g(scalar: &Scalar) -> EdwardsPoint {
+        EdwardsPoint::mul_base(scalar)
+    }
+
+    fn mul_h(scalar: &Scalar) -> EdwardsPoint {
+        &*H_TABLE * scalar
+    }
+
+    fn mul_add_g(a: &Scalar, point: &EdwardsPoint, b: &Scalar) -> EdwardsPoint {
+        EdwardsPoint::vartime_double_scalar_mul_basepoint(a, point, b)
+    }
+
+    fn multi_exp(terms: &[(Scalar, EdwardsPoint)]) -> EdwardsPoint {
+        let (scalars, points) = (terms.iter().map(|term| term.0), terms.iter().map(|term| term.1));
+        EdwardsPoint::vartime_multiscalar_mul(scalars, points)
+    }
+
+    fn decode_point(bytes: &[u8]) -> Result<EdwardsPoint> {
+        let point = Self::decode_uncleared(bytes)?;
+        ensure(point.is_torsion_free(), "a point is not in the group").map(|()| point)
+    }
+
+    fn decode_uncleared(bytes: &[u8]) -> Result<EdwardsPoint> {
+        let encoded = CompressedEdwardsY::from_slice(bytes);
+        let encoded = encoded.or(Err(Invalid("a point has the wrong length")))?;
+        let point = encoded.decompress().ok_or(Invalid("a point is not on the curve"))?;
+        // dalek also accepts y >= p and a negative zero x, which need y to be next to 0 or p.
+        let is_extreme = [0, 0xff].iter().any(|fill| bytes[1..31].iter().all(|byte| byte == fill));
+        ensure(!is_extreme || point.compress() == encoded, "a point's encoding is not canonical")?;
+        Ok(point)
+    }
+}

@@ -1,0 +1,78 @@
+//! secp256k1, on k256. The identity is encoded as 33 zero bytes.
+
+use std::sync::LazyLock;
+
+use ff::{FromUniformBytes, PrimeField};
+use group::GroupEncoding;
+use hash2curve::{ExpandMsgXmd, hash_from_bytes};
+use k256::elliptic_curve::ops::LinearCombination;
+use k256::{ProjectivePoint, Scalar};
+use sha2::Sha256;
+use zeroize::Zeroizing;
+
+use super::table::Table;
+use super::{Curve, GENERATOR_TAG, point_repr};
+use crate::{Invalid, Result, ensure};
+
+#[derive(Clone, Copy)]
+pub struct Secp256k1;
+
+static H: LazyLock<ProjectivePoint> =
+    LazyLock::new(|| Secp256k1::hash_to_curve(GENERATOR_TAG, b"H"));
+static H_TABLE: LazyLock<Table<ProjectivePoint>> = LazyLock::new(|| Table::new(*H));
+
+impl Curve for Secp256k1 {
+    type Scalar = Scalar;
+    type Point = ProjectivePoint;
+
+    const POINT_SIZE: usize = 33;
+    const COFACTOR: u64 = 1;
+
+    fn encode_scalar(scalar: &Scalar) -> [u8; 32] {
+        scalar.to_bytes().into()
+    }
+
+    fn canonical_scalar(bytes: &[u8; 32]) -> Option<Scalar> {
+        Scalar::from_repr((*bytes).into()).into()
+    }
+
+    fn reduce(bytes: &[u8; 64]) -> Scalar {
+        Scalar::from_uniform_bytes(bytes)
+    }
+
+    fn hash_to_curve(tag: &[u8], message: &[u8]) -> ProjectivePoint {
+        hash_from_bytes::<k256::Secp256k1, ExpandMsgXmd<Sha256>>(&[message], &[tag])
+            .expect("the tag is not empty")
+    }
+
+    fn h() -> ProjectivePoint {
+        *H
+    }
+
+    fn mul_g(scalar: &Scalar) -> ProjectivePoint {
+        ProjectivePoint::mul_by_generator(scalar)
+    }
+
+    fn mul_h(scalar: &Scalar) -> ProjectivePoint {
+        let mut bytes = Zeroizing::new(Self::encode_scalar(scalar));
+        bytes.reverse();
+        H_TABLE.mul(&bytes)
+    }
+
+    fn multi_exp(terms: &[(Scalar, ProjectivePoint)]) -> ProjectivePoint {
+        let terms: Vec<_> = terms.iter().map(|(scalar, point)| (*point, *scalar)).collect();
+        ProjectivePoint::lincomb_vartime(&terms[..])
+    }
+
+    fn decode_point(bytes: &[u8]) -> Result<ProjectivePoint> {
+        let repr = point_repr::<Self>(bytes)?;
+        // k256 would also read the "compact" tag 5, a second encoding of half the points.
+        ensure(matches!(bytes[0], 0 | 2 | 3), "a point's encoding is not canonical")?;
+        Option::from(ProjectivePoint::from_bytes(&repr))
+            .ok_or(Invalid("a point is not on the curve"))
+    }
+
+    fn decode_uncleared(bytes: &[u8]) -> Result<ProjectivePoint> {
+        Self::decode_point(bytes)
+    }
+}
