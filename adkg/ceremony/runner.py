@@ -5,6 +5,7 @@ sends. After a crash the stored steps are replayed, and give the same messages a
 """
 
 import asyncio
+from collections import deque
 from collections.abc import Callable, Coroutine, Iterable, Iterator
 from hashlib import sha256
 from typing import Any, Protocol, Self
@@ -21,6 +22,9 @@ Frame = tuple[int, bytes]
 """A peer, and bytes from or for it."""
 
 Program = Callable[[Channel], Coroutine[Any, Any, None]]
+
+STEP_SHARE, LEAST_CHARGE = 1 << 16, 1 << 10
+"""A step takes about 64 KiB, or 64 frames, from one sender. So a flood delays only itself."""
 
 
 class Timing(Struct, frozen=True):
@@ -68,6 +72,7 @@ class Runner:
         observe: Callable[[Event], None],
         timing: Timing | None = None,
         store: Store | None = None,
+        budget: int | None = None,
     ) -> None:
         self.channel = Channel(committee.sid, committee.n, committee.t, me)
         self.muted: set[int] = set()
@@ -75,9 +80,11 @@ class Runner:
         self._send, self._observe, self._store = send, observe, store
         self._timing = timing or Timing.for_size(committee.n)
         self._peers = [peer for peer in self.channel.members if peer != me]
-        self._allowance = dict.fromkeys(self._peers, peer_budget(committee))
+        self._allowance = dict.fromkeys(self._peers, budget or peer_budget(committee))
         self._seen: dict[int, set[bytes]] = {peer: set() for peer in self._peers}
         self._inbox: list[Frame] = []
+        self._taken = dict.fromkeys(self._peers, 0)
+        self._deferred: dict[int, deque[bytes]] = {}
         self._loop = asyncio.get_running_loop()
         self._asleep: asyncio.Future[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
@@ -89,10 +96,14 @@ class Runner:
 
     def deliver(self, sender: int, frame: bytes) -> None:
         """Queue a frame, unless it is a duplicate or its sender has used up its budget."""
-        if self._admit(sender, frame):
-            self._inbox.append((sender, frame))
-            if self._asleep:
-                self._wake()
+        if not self._admit(sender, frame):
+            return
+        if self._taken[sender] < STEP_SHARE:
+            self._take(sender, frame)
+        else:
+            self._deferred.setdefault(sender, deque()).append(frame)
+        if self._asleep:
+            self._wake()
 
     def mute(self, sender: int) -> None:
         if sender not in self.muted:
@@ -107,8 +118,7 @@ class Runner:
         try:
             await self._replay()
             while True:
-                entry = Entry(self._inbox, self._tick_is_due, b"")
-                self._inbox, self._tick_is_due = [], False
+                entry = self._next_entry()
                 outbox = await self.channel.step(entry.frames, entry.tick)
                 if self._store:
                     entry.sent = _hash_of(outbox)
@@ -136,6 +146,20 @@ class Runner:
         for outbox in outboxes:
             self._release(outbox)
 
+    def _take(self, sender: int, frame: bytes) -> None:
+        self._inbox.append((sender, frame))
+        self._taken[sender] += max(len(frame), LEAST_CHARGE)
+
+    def _next_entry(self) -> Entry:
+        entry = Entry(self._inbox, self._tick_is_due, b"")
+        self._inbox, self._tick_is_due, self._taken = [], False, dict.fromkeys(self._peers, 0)
+        for sender, frames in list(self._deferred.items()):
+            while frames and sender not in self.muted and self._taken[sender] < STEP_SHARE:
+                self._take(sender, frames.popleft())
+            if not frames or sender in self.muted:
+                del self._deferred[sender]
+        return entry
+
     def _admit(self, sender: int, frame: bytes) -> bool:
         seen, name = self._seen[sender], sha256(frame).digest()
         if name in seen:
@@ -155,11 +179,12 @@ class Runner:
             self._observe(event)
 
     def _frames_of(self, outbox: Outbox) -> Iterator[Frame]:
-        """One frame per peer. What goes to all alone is encoded once."""
+        """Nearly always one frame per peer. What goes to all alone is encoded once."""
         public, private = outbox.public, outbox.private
-        shared = messages.encode(public) if public else b""
+        shared = messages.pack(public)
         for peer in self._peers if public else private:
-            yield peer, messages.encode(public + private[peer]) if peer in private else shared
+            for frame in messages.pack(public + private[peer]) if peer in private else shared:
+                yield peer, frame
 
     async def _rest(self, wants_tick: bool) -> None:
         if wants_tick and not self._timer:

@@ -226,6 +226,7 @@ class Channel:
                 except InvalidData as error:
                     reason = f"{type(message).__name__.upper()}: {error}"
                     self.blame(sender, Fault.MALFORMED, reason, messages.encode([message]))
+                    return  # The rest of a faulty member's frame is not worth the time.
 
     async def _settle(self) -> None:
         """Return when no rule can fire without more input."""

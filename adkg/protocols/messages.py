@@ -15,6 +15,9 @@ from adkg.crypto import InvalidData
 MAX_ROUND = 128
 """An agreement needs a later round with probability about 2^-126."""
 
+MAX_MESSAGES = 1024
+"""In one frame. A decoded message can take sixteen times its bytes."""
+
 DEALINGS, PROPOSALS = 0, 1
 """The topics of the two families of broadcasts."""
 
@@ -148,19 +151,61 @@ class Outcome(Message, frozen=True, tag=18):
     points: bytes
 
 
+class Partial(Message, frozen=True, tag=19):
+    """A BLS signature share."""
+
+    value: Short
+
+
+class Invite(Message, frozen=True, tag=20):
+    """A FROST coordinator asks for a commitment. The tag is random, so a restart asks afresh."""
+
+    tag: Pair
+
+
+class Request(Message, frozen=True, tag=21):
+    """A FROST coordinator asks these signers to sign, with these commitments."""
+
+    commitments: Annotated[list[tuple[Index, Pair]], Meta(max_length=1024)]
+
+
+class Reply(Message, frozen=True, tag=22):
+    """Answers an invitation's tag, or a request with this commitment, and offers the next one.
+
+    The share is empty for an invitation, and if the signer no longer has the nonces.
+    """
+
+    answers: Pair
+    share: Annotated[bytes, Meta(max_length=32)]
+    commitment: Pair
+
+
+class Signature(Message, frozen=True, tag=23):
+    """The finished signature. The sender needs nothing more."""
+
+    value: Short
+
+
 _Any = (
     Propose | Echo | Ready | Need | Yours | Mine | Complain | Help | Vote | Coin | Randex | Key
     | Confirm | Done | Retire | Retired | Fetch | Outcome
+    | Partial | Invite | Request | Reply | Signature
 )  # fmt: skip
-_decoder = msgpack.Decoder(list[_Any])
+_decoder = msgpack.Decoder(Annotated[list[_Any], Meta(max_length=MAX_MESSAGES)])
 
 
 def encode(messages: Sequence[Message]) -> bytes:
     return msgpack.encode(messages)
 
 
+def pack(messages: Sequence[Message]) -> list[bytes]:
+    """As few frames as will hold them."""
+    return [encode(messages[i : i + MAX_MESSAGES]) for i in range(0, len(messages), MAX_MESSAGES)]
+
+
 def decode(frame: bytes) -> Sequence[Message]:
     try:
-        return _decoder.decode(frame)
+        batch: Sequence[Message] = _decoder.decode(frame)
     except (MsgspecError, UnicodeDecodeError, RecursionError):
         raise InvalidData("the frame does not decode") from None
+    return batch

@@ -73,6 +73,6 @@ class CorruptRunner(Runner):
             items = adversary._injected.pop(peer, [])
             for message in outbox.public + outbox.private.get(peer, []):
                 items += adversary.send(peer, message)
-            if batch := [item for item in items if not isinstance(item, bytes)]:
-                yield peer, messages.encode(batch)
-            yield from ((peer, item) for item in items if isinstance(item, bytes))
+            frames = messages.pack([item for item in items if not isinstance(item, bytes)])
+            frames += [item for item in items if isinstance(item, bytes)]
+            yield from ((peer, frame) for frame in frames)
