@@ -17,6 +17,12 @@ if TYPE_CHECKING:
     from adkg.cluster.launcher import local
     from adkg.node.home import Home
     from adkg.node.member import run
+    from adkg.node.signer import sign
+    from adkg.schemes.coin import coin, partial_coin
+    from adkg.schemes.encryption import decrypt, encrypt, partial_decrypt
+    from adkg.schemes.exports import export_frost, export_keystore, export_pem
+    from adkg.schemes.partials import Combined, Partial, TooFewPartials
+    from adkg.schemes.signatures import combine, partial_sign, verify_signature
     from adkg.sim.report import Report
     from adkg.sim.simulation import simulate
 
@@ -24,17 +30,32 @@ __all__ = [
     "AdkgError",
     "Card",
     "Ceremony",
+    "Combined",
     "Home",
     "Key",
+    "Partial",
     "Record",
     "Report",
+    "TooFewPartials",
     "Transport",
     "UsageError",
     "WrongPassphrase",
+    "coin",
+    "combine",
+    "decrypt",
+    "encrypt",
+    "export_frost",
+    "export_keystore",
+    "export_pem",
     "local",
+    "partial_coin",
+    "partial_decrypt",
+    "partial_sign",
     "plan",
     "run",
+    "sign",
     "simulate",
+    "verify_signature",
 ]
 
 # Imported on first use, so that `adkg --help` does not load asyncio and the extension.
@@ -50,6 +71,21 @@ _MODULES = {
     "plan": "ceremony.plan",
     "run": "node.member",
     "simulate": "sim.simulation",
+    "sign": "node.signer",
+    "coin": "schemes.coin",
+    "partial_coin": "schemes.coin",
+    "encrypt": "schemes.encryption",
+    "decrypt": "schemes.encryption",
+    "partial_decrypt": "schemes.encryption",
+    "export_frost": "schemes.exports",
+    "export_keystore": "schemes.exports",
+    "export_pem": "schemes.exports",
+    "Combined": "schemes.partials",
+    "Partial": "schemes.partials",
+    "TooFewPartials": "schemes.partials",
+    "combine": "schemes.signatures",
+    "partial_sign": "schemes.signatures",
+    "verify_signature": "schemes.signatures",
 }
 
 if not TYPE_CHECKING:

@@ -123,14 +123,14 @@ def to_json(kind: str, values: Mapping[str, object]) -> str:
     return json.dumps(whole, indent=2, ensure_ascii=False) + "\n"
 
 
-def parse_hex(text: object, size: int | None, place: str) -> bytes:
+def parse_hex(text: object, size: int | None, place: str, remedy: str = _FRESH_COPY) -> bytes:
     """Hex, with or without 0x, capitals and surrounding space. Errors never quote it."""
     digits = text.strip().lower().removeprefix("0x") if isinstance(text, str) else "?"
     if not re.fullmatch("[0-9a-f]*", digits):
-        raise UsageError(f"{place}: it is not a string of hex digits. {_FRESH_COPY}")
+        raise UsageError(f"{place}: it is not a string of hex digits. {remedy}")
     if len(digits) % 2 or (size is not None and len(digits) != 2 * size):
         expected = "an even number" if size is None else 2 * size
-        raise UsageError(f"{place}: it has {len(digits)} hex digits, not {expected}. {_FRESH_COPY}")
+        raise UsageError(f"{place}: it has {len(digits)} hex digits, not {expected}. {remedy}")
     return bytes.fromhex(digits)
 
 

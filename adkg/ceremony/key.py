@@ -29,6 +29,7 @@ class Key:
             "public_key": record.public_key.hex(),
             "public_shares": [share.hex() for share in record.public_shares],
         }
+        exported |= record._terms._unusual()
         if record.test:
             exported["test"] = True
         if secret:

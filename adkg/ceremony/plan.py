@@ -18,7 +18,13 @@ from adkg.ceremony.terms import (
     spaced,
 )
 from adkg.errors import UsageError
-from adkg.protocols.committee import MAX_MEMBERS, resolve_curve, resolve_thresholds
+from adkg.protocols.committee import (
+    INTEGERS,
+    MAX_MEMBERS,
+    resolve_curve,
+    resolve_domain,
+    resolve_thresholds,
+)
 
 
 class Ceremony:
@@ -44,7 +50,7 @@ class Ceremony:
     @classmethod
     def from_toml(cls, text: str, place: str = "ceremony") -> Self:
         fields = files.parse(text, place, "ceremony")
-        fields.expect(("format", "version", *TERMS_FIELDS, "members"))
+        fields.expect(("format", "version", *TERMS_FIELDS, "members"), ["domain", "test"])
         cards = [Card._from_fields(entry) for entry in member_tables(fields, MEMBER_FIELDS)]
         return cls(Terms.from_fields(fields, _members(cards)), cards, place)
 
@@ -56,6 +62,7 @@ class Ceremony:
             "# An adkg ceremony. Each member runs: adkg run --home HOME THIS_FILE",
             "# Addresses may be corrected here. Any other change makes it another ceremony.",
             *table({"format": "adkg-ceremony", "version": 1, **self._terms.to_fields()}),
+            *table({"test": True} if self._terms.test else {}),
         ]
         for index, card in enumerate(self.cards, 1):
             lines += ["", "[[members]]", *table({"index": index, **card._to_fields()})]
@@ -90,9 +97,11 @@ def plan(
     k: int | None = None,
     curve: str = "ristretto255",
     key: str = "default",
+    domain: str = INTEGERS,
 ) -> Ceremony:
     """A new ceremony among these cards, or card files. Members are numbered in the order given."""
     t, k = resolve_thresholds(len(cards), t, k)
+    domain = resolve_domain(domain, curve := resolve_curve(curve))
     places = [f"card {j}" if isinstance(c, Card) else str(c) for j, c in enumerate(cards, 1)]
     loaded = [card if isinstance(card, Card) else Card.load(card) for card in cards]
     members = _members(loaded)
@@ -104,7 +113,7 @@ def plan(
                 f"{first} and {place} ({card.name}) have the same address, {card.address}. Ask one "
                 "of them for a new card, made with `adkg card --address HOST:PORT`."
             )
-    terms = Terms(os.urandom(16), resolve_curve(curve), t, k, clean_key_name(key), members)
+    terms = Terms(os.urandom(16), curve, t, k, clean_key_name(key), members, domain=domain)
     return Ceremony(terms, loaded)
 
 

@@ -8,7 +8,7 @@ from adkg.ceremony.card import clean_name
 from adkg.ceremony.files import StrPath, parse_hex
 from adkg.ceremony.plan import member_tables
 from adkg.ceremony.terms import TERMS_FIELDS, Member, Terms
-from adkg.crypto import InvalidData, point_size, verify_degree, verify_signature
+from adkg.crypto import InvalidData, SharedKey, point_size, verify_degree, verify_signature
 from adkg.errors import AdkgError, UsageError
 from adkg.protocols import bitmap
 from adkg.protocols.messages import Outcome
@@ -36,7 +36,8 @@ class Record:
         self._signatures, self._place = signatures, place
         self.curve, self.n = terms.curve, len(terms.members)
         self.faults, self.threshold = terms.faults, terms.threshold
-        self.epoch = 0
+        self.domain, self.epoch = terms.domain, 0
+        self._is_verified = False
         self.test = terms.test
         """The key comes from the simulator, and anyone can work out its secret."""
         self.fingerprint = terms.sid().hex()
@@ -64,10 +65,21 @@ class Record:
                 f"{self.faults + 1} to be sure of an honest one"
             )
 
+    def _verify_once(self) -> None:
+        if not self._is_verified:
+            self.verify()
+            self._is_verified = True
+
+    def _shared_key(self) -> SharedKey:
+        try:
+            return SharedKey(self.curve, self.domain, self.threshold, self._points)
+        except InvalidData as error:
+            raise self._invalid(f"in its public key, {error}") from None
+
     def _verify_contents(self) -> None:
         """All but the number of signatures, which is still growing in a member's own copy."""
         try:
-            verify_degree(self.curve, self._points, self.threshold)
+            verify_degree(self.curve, self._points, self.threshold, self.domain)
         except InvalidData as error:
             raise self._invalid(str(error)) from None
         if len(self.dealers) < self.n - self.faults:
@@ -93,7 +105,7 @@ class Record:
     @classmethod
     def from_json(cls, text: str, place: str = "record") -> Self:
         fields = files.parse(text, place, "record")
-        fields.expect(_FIELDS)
+        fields.expect(_FIELDS, ["domain"])
         members = [
             Member(
                 clean_name(table.text("name"), table.at("name")),
@@ -132,6 +144,7 @@ class Record:
         ]
         values = {
             **self._terms.to_fields(),
+            "domain": self.domain,
             "n": self.n,
             "epoch": self.epoch,
             "test": self.test,

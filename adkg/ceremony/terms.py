@@ -9,7 +9,13 @@ from msgspec import MsgspecError, Struct, msgpack
 from adkg.ceremony.files import Fields
 from adkg.crypto import digest
 from adkg.errors import UsageError
-from adkg.protocols.committee import Committee, resolve_curve, resolve_thresholds
+from adkg.protocols.committee import (
+    INTEGERS,
+    Committee,
+    resolve_curve,
+    resolve_domain,
+    resolve_thresholds,
+)
 
 PROTOCOL_VERSION = 1
 TERMS_FIELDS = ("id", "curve", "faults", "threshold", "key")
@@ -46,35 +52,46 @@ class Terms(Struct, frozen=True):
     members: tuple[Member, ...]
     test: bool = False
     """The members' secrets come from a public seed."""
+    domain: str = INTEGERS
 
     @classmethod
     def from_fields(cls, fields: Fields, members: Sequence[Member]) -> Self:
         t, k, curve = fields.integer("faults"), fields.integer("threshold"), fields.text("curve")
+        domain = fields.text("domain") if "domain" in fields.values else INTEGERS
         try:
             resolve_thresholds(len(members), t, k)
             curve = resolve_curve(curve)
+            domain = resolve_domain(domain, curve)
             refuse_duplicates(members, [f"member {j}" for j in range(1, len(members) + 1)])
         except UsageError as error:
             raise UsageError(f"{fields.place}: {error}") from None
         key = clean_key_name(fields.text("key"), fields.at("key"))
-        return cls(fields.hex("id", 16), curve, t, k, key, tuple(members), fields.flag("test"))
+        return cls(
+            fields.hex("id", 16), curve, t, k, key, tuple(members), fields.flag("test"), domain
+        )
 
     def to_fields(self) -> dict[str, str | int]:
         values: dict[str, str | int] = {field: getattr(self, field) for field in TERMS_FIELDS}
-        return values | {"id": self.id.hex()}
+        return values | {"id": self.id.hex()} | self._unusual()
+
+    def _unusual(self) -> dict[str, str]:
+        """Settings that a file, and the fingerprint, mention only if they are not the default."""
+        return {} if self.domain == INTEGERS else {"domain": self.domain}
 
     def sid(self) -> bytes:
         settings = self.curve, self.id, self.key, self.test, self.faults, self.threshold
         members = (
             part for m in self.members for part in (m.name, m.identity_key, m.encryption_key)
         )
-        return digest("sid", PROTOCOL_VERSION, "keygen", *settings, len(self.members), *members)
+        unusual = (part for setting in self._unusual().items() for part in setting)
+        n = len(self.members)
+        return digest("sid", PROTOCOL_VERSION, "keygen", *settings, n, *members, *unusual)
 
     def committee(self) -> Committee:
         identity_keys = tuple(member.identity_key for member in self.members)
         encryption_keys = tuple(member.encryption_key for member in self.members)
         t, k = self.faults, self.threshold
-        return Committee(self.sid(), self.curve, t, k, identity_keys, encryption_keys)
+        return Committee(self.sid(), self.curve, t, k, identity_keys, encryption_keys, self.domain)
 
     def in_words(self) -> str:
         n, t, k = len(self.members), self.faults, self.threshold
@@ -114,7 +131,7 @@ class Terms(Struct, frozen=True):
         )
 
     def _summarise(self) -> _Summary:
-        settings = {"n": len(self.members), **self.to_fields()}
+        settings = {"n": len(self.members), **self.to_fields(), "domain": self.domain}
         cards = (digest("member", m.name, m.identity_key, m.encryption_key) for m in self.members)
         return _Summary({k: str(v) for k, v in settings.items()}, b"".join(c[:4] for c in cards))
 

@@ -1,5 +1,7 @@
 """`export` and `verify`."""
 
+import os
+
 import click
 
 from adkg.cli import options
@@ -8,30 +10,56 @@ from adkg.errors import AdkgError, UsageError
 
 @click.command()
 @options.home
-@click.option("--key", metavar="NAME", help="Which key.  [default: 'default', or the only one]")
+@options.key
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["json", "record"], case_sensitive=False),
+    type=click.Choice(["json", "record", "eip2335", "frost", "pem"], case_sensitive=False),
     default="json",
     show_default=True,
-    help="This member's view of the key, or the ceremony's public record.",
+    help="This member's view of the key, the public record, or another tool's format.",
 )
-@click.option("--secret", is_flag=True, help="Include the share, unencrypted.")
+@click.option("--secret", is_flag=True, help="Include the share. Only eip2335 encrypts it.")
 @options.passphrase_file
+@click.option(
+    "--keystore-passphrase-file",
+    "password_file",
+    metavar="FILE",
+    help="For eip2335.  [default: $ADKG_KEYSTORE_PASSPHRASE, else as for --passphrase-file]",
+)
 def export(
-    home: str | None, key: str | None, form: str, secret: bool, passphrase_file: str | None
+    home: str | None,
+    key: str | None,
+    form: str,
+    secret: bool,
+    passphrase_file: str | None,
+    password_file: str | None,
 ) -> None:
     """Print a key: public data only, unless --secret is given."""
-    from adkg.node.overview import checked_key
+    from adkg.schemes import exports
 
-    found = checked_key(options.open_home(home, passphrase_file), key)
-    if form == "json":
-        options.print_json(found.export(secret=secret))
-    elif secret:
-        raise UsageError("a record is public, and holds no share. Drop --secret, or --format.")
+    found = options.open_key(home, key, passphrase_file)
+    if form in ("record", "pem"):
+        if secret:
+            raise UsageError(f"a {form} is public, and holds no share. Drop --secret, or --format.")
+        text = found.record.to_json() if form == "record" else exports.export_pem(found.record)
+        click.echo(text.encode(), nl=False)
+    elif form == "eip2335":
+        exports.require_curve(found.record, form, exports.KEYSTORE_CURVES)
+        if not secret:
+            raise UsageError("a keystore holds the share, encrypted. Add --secret to export it.")
+        password = _keystore_password(password_file, passphrase_file)
+        options.print_json(exports.export_keystore(found, password))
+    elif form == "frost":
+        options.print_json(exports.export_frost(found, secret=secret))
     else:
-        click.echo(found.record.to_json().encode(), nl=False)
+        options.print_json(found.export(secret=secret))
+
+
+def _keystore_password(file: str | None, fallback: str | None) -> str:
+    if file is None and (given := os.environ.get("ADKG_KEYSTORE_PASSPHRASE")):
+        return given
+    return options.passphrase_source(file or fallback, new="Keystore passphrase")() or ""
 
 
 @click.command()
@@ -53,6 +81,7 @@ def verify(record: str, as_json: bool) -> None:
     if as_json:
         values = {"valid": True, "curve": found.curve, "n": found.n, "faults": found.faults}
         values |= {"threshold": found.threshold, "epoch": found.epoch, "test": found.test}
+        values |= {"domain": found.domain}
         values |= {"fingerprint": found.fingerprint, "public_key": found.public_key.hex()}
         options.print_json(values | {"confirmed": found.signers, "unconfirmed": unsigned})
         return

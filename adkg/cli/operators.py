@@ -29,7 +29,9 @@ def init(
 
     if no_passphrase and passphrase_file:
         raise UsageError("--no-passphrase and --passphrase-file contradict each other. Drop one.")
-    source = None if no_passphrase else options.passphrase_source(passphrase_file, is_new=True)
+    source = (
+        None if no_passphrase else options.passphrase_source(passphrase_file, new="New passphrase")
+    )
     made = Home.create(options.home_path(home), name=name, address=address, passphrase=source)
     click.echo(f"Identity: {made.card().identity_key.hex()}")
     click.echo(f"Send {made.path / 'card.json'} to whoever plans the ceremony. It is public.")
@@ -190,10 +192,9 @@ def _take_part(
 ) -> "Node":
     from contextlib import ExitStack
 
-    import uvloop
-
     from adkg.ceremony.plan import Ceremony
     from adkg.cli.progress import node_progress
+    from adkg.cli.signals import run_until_signalled
     from adkg.net.descriptors import allow_open_files
     from adkg.node.member import Node
 
@@ -208,28 +209,13 @@ def _take_part(
 
                 stack.enter_context(serving(metrics, node.monitor.status))
             stack.enter_context(node_progress(node.monitor.status, log_format))
-            uvloop.run(_until_signalled(node, arguments))
+            run_until_signalled(node.run(**arguments))
     except KeyboardInterrupt:
         if not node.ledger.is_erased:
             raise AdkgError(
                 "interrupted before the end. Nothing is lost: run the same command to carry on."
             ) from None
     return node
-
-
-async def _until_signalled(node: "Node", arguments: dict[str, Any]) -> None:
-    """A signal must stop the node between its steps, not in the middle of one."""
-    import asyncio
-    import signal
-
-    running = asyncio.ensure_future(node.run(**arguments))
-    for name in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(name) != signal.SIG_IGN:
-            asyncio.get_running_loop().add_signal_handler(name, running.cancel)
-    await asyncio.wait([running])
-    if running.cancelled():
-        raise KeyboardInterrupt
-    running.result()
 
 
 def _print_result(node: "Node", as_json: bool) -> None:

@@ -13,7 +13,8 @@ from adkg.errors import UsageError
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from adkg.node.home import Home, Passphrase
+    from adkg.ceremony.key import Key
+    from adkg.node.home import Home
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -22,6 +23,9 @@ home = click.option(
     "--home",
     metavar="DIR",
     help="This member's folder.  [default: $ADKG_HOME, else the XDG data folder]",
+)
+key = click.option(
+    "--key", metavar="NAME", help="Which key.  [default: 'default', or the only one]"
 )
 passphrase_file = click.option(
     "--passphrase-file",
@@ -47,11 +51,13 @@ def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 def terms(command: F) -> F:
     faults = "Members that may be malicious or absent.  [default: (n-1) // 3]"
     threshold = "Shares needed to use the key, from t+1 to n-t.  [default: 2t+1]"
-    curves = "ristretto255 or bls12-381."
+    curves = "ristretto255, bls12-381, bls12-381-g2, ed25519 or secp256k1."
+    domains = "Where the shares lie: integers (1..n) or, on BLS12-381, roots-of-unity."
     return together(
         click.option("-t", "--faults", "t", type=int, help=faults),
         click.option("-k", "--threshold", "k", type=int, help=threshold),
         click.option("--curve", default="ristretto255", show_default=True, help=curves),
+        click.option("--domain", default="integers", show_default=True, help=domains),
     )(command)
 
 
@@ -71,8 +77,14 @@ def open_home(home: str | None, file: str | None = None) -> "Home":
     return Home(home_path(home), passphrase_source(file))
 
 
-def passphrase_source(file: str | None, *, is_new: bool = False) -> "Passphrase":
-    """The file, else the environment, else a prompt if there is a terminal to ask on."""
+def open_key(home: str | None, name: str | None, file: str | None) -> "Key":
+    from adkg.node.overview import checked_key
+
+    return checked_key(open_home(home, file), name)
+
+
+def passphrase_source(file: str | None, *, new: str = "") -> Callable[[], str | None]:
+    """The file, else the environment, else a prompt on a terminal: twice, for a `new` one."""
 
     def ask() -> str | None:
         from adkg.ceremony.files import read_text
@@ -85,7 +97,7 @@ def passphrase_source(file: str | None, *, is_new: bool = False) -> "Passphrase"
             return given
         if not (sys.stdin and sys.stdin.isatty()):
             return None
-        label = "New passphrase" if is_new else "Passphrase"
-        return str(click.prompt(label, hide_input=True, confirmation_prompt=is_new, err=True))
+        label = new or "Passphrase"
+        return str(click.prompt(label, hide_input=True, confirmation_prompt=bool(new), err=True))
 
     return ask

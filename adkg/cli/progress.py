@@ -95,9 +95,8 @@ class _AboveLiveView(logging.Handler):
 
 
 @contextmanager
-def node_progress(status: Callable[[], Status], log_format: str) -> Iterator[None]:
-    is_live = log_format == "auto" and sys.stderr.isatty()
-    handler = _AboveLiveView() if is_live else logging.StreamHandler()
+def logging_to_stderr(log_format: str = "text") -> Iterator[None]:
+    handler = _AboveLiveView() if log_format == "live" else logging.StreamHandler()
     plain = logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S")
     handler.setFormatter(_JsonLines() if log_format == "json" else plain)
     log = logging.getLogger("adkg")
@@ -105,23 +104,30 @@ def node_progress(status: Callable[[], Status], log_format: str) -> Iterator[Non
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        if not is_live:
-            yield
-            return
-        from rich.console import Console
-        from rich.live import Live
-        from rich.text import Text
-
-        with Live(
-            console=Console(stderr=True),
-            get_renderable=lambda: Text.from_ansi("\n".join(status_lines(status(), brief=True))),
-            transient=True,
-            redirect_stdout=sys.stdout.isatty(),
-        ):
-            yield
+        yield
     finally:
         log.removeHandler(handler)
         log.setLevel(level)
+
+
+@contextmanager
+def node_progress(status: Callable[[], Status], log_format: str) -> Iterator[None]:
+    if log_format != "auto" or not sys.stderr.isatty():
+        with logging_to_stderr(log_format):
+            yield
+        return
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    view = Live(
+        console=Console(stderr=True),
+        get_renderable=lambda: Text.from_ansi("\n".join(status_lines(status(), brief=True))),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+    )
+    with logging_to_stderr("live"), view:
+        yield
 
 
 def status_lines(status: Status, *, brief: bool = False) -> list[str]:

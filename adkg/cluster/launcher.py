@@ -22,13 +22,14 @@ from adkg.errors import UsageError
 from adkg.net.descriptors import allow_open_files
 from adkg.node import storage
 from adkg.node.home import Home
-from adkg.protocols.committee import resolve_curve, resolve_thresholds
+from adkg.protocols.committee import INTEGERS, resolve_curve, resolve_domain, resolve_thresholds
 from adkg.sim import report
 from adkg.sim.faults import resolve_faulty
 from adkg.sim.report import NodeReport, Report
 from adkg.sim.simulation import Progress
 from adkg.sim.wan import check_wan
 
+NODE_COMMAND = [sys.executable, "-P", "-m", "adkg.cluster.process"]
 _BYTES_PER_NODE = 40 << 20
 
 
@@ -38,6 +39,7 @@ def local(
     t: int | None = None,
     k: int | None = None,
     curve: str = "ristretto255",
+    domain: str = INTEGERS,
     faulty: Mapping[int, str] | None = None,
     wan: str | None = None,
     out: StrPath | None = None,
@@ -46,6 +48,7 @@ def local(
     """Run a key generation among n processes on this machine, over encrypted TCP."""
     t, k = resolve_thresholds(n, t, k)
     curve, faulty = resolve_curve(curve), dict(faulty or {})
+    domain = resolve_domain(domain, curve)
     resolve_faulty(faulty, n, t)
     if not all(isinstance(kind, str) for kind in faulty.values()):
         raise UsageError("a local cluster takes faults by name. Use `simulate` for your own.")
@@ -69,7 +72,9 @@ def local(
             address = f"127.0.0.1:{sockets[j].getsockname()[1]}"
             path = folder / f"node-{j}"
             homes[j] = Home.create(path, name=path.name, address=address, passphrase=None)
-        ceremony = plan([home.card() for home in homes.values()], t=t, k=k, curve=curve)
+        ceremony = plan(
+            [home.card() for home in homes.values()], t=t, k=k, curve=curve, domain=domain
+        )
         storage.write(folder / "ceremony.toml", ceremony.to_toml())
 
         cluster = _Cluster(ceremony, faulty, _progress, scratch=folder if out is None else None)
@@ -131,10 +136,12 @@ class _Cluster:
         self._linked: set[int] = set()
 
     def start(self, j: int, listener: socket.socket, orders: Orders) -> None:
+        # So that `adkg sign` can listen on the same port straight afterwards.
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.listen(1024)
         self._orders[j] = orders
         process = self._processes[j] = subprocess.Popen(
-            [sys.executable, "-P", "-m", "adkg.cluster.process", *self._arguments],
+            [*NODE_COMMAND, *self._arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,

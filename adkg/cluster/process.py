@@ -29,7 +29,7 @@ from adkg.node.member import Node
 from adkg.protocols.events import Departed, Entered, Event, Phase
 from adkg.sim.adversary import Adversary, CorruptRunner
 from adkg.sim.faults import FAULTS
-from adkg.sim.report import NodeReport, peak_rss_bytes
+from adkg.sim.report import NodeReport, cpu_times
 from adkg.sim.wan import one_way_ms
 
 
@@ -68,7 +68,7 @@ class ClusterNode(Node):
     dial_grace = 60.0  # All are listening already, so one side's dialling is enough.
 
     def __init__(self, orders: Orders) -> None:
-        self._cpu_at_start = time.process_time()
+        self._cpu_at_start = cpu_times()
         super().__init__(Home(orders.home), Ceremony.load(orders.ceremony))
         self.report = NodeReport(self.ledger.me)
         self._orders = orders
@@ -118,9 +118,8 @@ class ClusterNode(Node):
 
     def _measure(self) -> None:
         assert self.links is not None
-        self.report.cpu_seconds = time.process_time() - self._cpu_at_start
+        self.report._charge(self._cpu_at_start, cpu_times())
         self.report.bytes_sent, self.report.frames_sent = self.links.bytes_sent, self._frames
-        self.report.peak_rss_bytes = peak_rss_bytes()
         self._report_if_over()
 
     def _report_if_over(self) -> None:

@@ -9,7 +9,8 @@ from adkg.net.links import Links
 from adkg.node import storage
 from adkg.node.home import Home
 from adkg.node.ledger import Ledger
-from adkg.node.member import addresses_of, listen_for, roster_of
+from adkg.node.member import addresses_of, roster_of
+from adkg.node.wiring import listen_at
 
 
 class _NoInbox:
@@ -49,7 +50,7 @@ async def check(
         is_running = storage.is_locked(ledger.lock_path)
         try:
             await links.open(
-                None if is_running else stack.enter_context(listen_for(ledger, listen))
+                None if is_running else stack.enter_context(listen_at(ledger.card.address, listen))
             )
             with suppress(TimeoutError):
                 async with asyncio.timeout(wait):

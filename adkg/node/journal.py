@@ -2,7 +2,7 @@
 
 The file is a header and then blocks: length, CRC-32 of the body, CRC-32 of those two, and the body,
 a MessagePack list of steps. It holds only what peers sent, in which every secret is encrypted to
-this member's one-use key. So it needs no encryption, and is useless once that key is erased.
+one-use keys. That is no more than a faulty member sees, so it needs no encryption of its own.
 """
 
 import os

@@ -3,14 +3,13 @@
 import asyncio
 import logging
 import socket
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
-from typing import Any
 
 from adkg.ceremony.key import Key
 from adkg.ceremony.plan import Ceremony
 from adkg.ceremony.runner import Diverged, Program, Runner
-from adkg.ceremony.transport import Carrier, Transport
+from adkg.ceremony.transport import Transport
 from adkg.errors import AdkgError, UsageError
 from adkg.net.address import Address
 from adkg.net.connection import Roster
@@ -20,6 +19,7 @@ from adkg.node.home import Home
 from adkg.node.journal import DamagedJournal
 from adkg.node.ledger import Ledger
 from adkg.node.monitor import Monitor
+from adkg.node.wiring import Way, Wiring, linger_after, listen_at
 from adkg.protocols.channel import Channel
 from adkg.protocols.events import Entered, Event, Farewell, Phase
 from adkg.protocols.keygen import KeyGeneration, learn_outcome
@@ -29,7 +29,6 @@ from adkg.protocols.retirement import Retirement
 log = logging.getLogger("adkg")
 
 LINGER = 60.0
-_FLUSH_SECONDS = 3.0
 _LAST_CALL_SECONDS = 1.0
 
 
@@ -51,12 +50,6 @@ def addresses_of(ceremony: Ceremony) -> dict[int, Address]:
     return {index: Address.parse(card.address) for index, card in enumerate(ceremony.cards, 1)}
 
 
-def listen_for(ledger: Ledger, listen: str | None) -> socket.socket:
-    if listen is not None:
-        return Address.parse(listen, "--listen").listen()
-    return Address.parse(ledger.card.address).for_listening().listen()
-
-
 class Node:
     """One run. The local launcher overrides the hooks at the end, and nothing else."""
 
@@ -66,7 +59,6 @@ class Node:
         self.ledger = Ledger(home, ceremony, key)
         self.monitor = Monitor(self.ledger)
         self.links: Links | None = None
-        self._carrier: Carrier | None = None
         self._may_vote = True
         self._links_changed = asyncio.Event()
         self._retired = asyncio.Event()
@@ -92,13 +84,13 @@ class Node:
             stack.enter_context(storage.locked(ledger.lock_path, busy))
             ledger.load()
             await asyncio.to_thread(ledger.home._unlock)
-            way: Transport | socket.socket
+            way: Way
             if transport is not None:
                 way = transport
             elif isinstance(listen, socket.socket):
                 way = stack.enter_context(listen)
             else:
-                way = stack.enter_context(listen_for(ledger, listen))
+                way = stack.enter_context(listen_at(ledger.card.address, listen))
             stack.enter_context(ledger.prepared())
             self.monitor.announce()
             self.monitor.restore(status.load(ledger.folder))
@@ -119,36 +111,25 @@ class Node:
                 "but this member has no share: the one-use key of its card is gone from the home. "
                 f"The public record is {ledger.folder / 'record.json'}. If a backup has the key's "
                 "folder, restore it. If this member never confirmed a share, a backup of the "
-                "home's cards folder will also do: restore it and run again."
+                "home's cards folder will also do: restore it, run again, and then destroy that "
+                "backup."
             )
         self.monitor.conclude()
         return ledger.key()
 
-    async def _attempt(self, way: Transport | socket.socket, linger: float, stay: bool) -> None:
-        ledger, committee = self.ledger, self.ledger.ceremony._committee
+    async def _attempt(self, way: Way, linger: float, stay: bool) -> None:
+        ledger = self.ledger
         runner = self.runner = self.make_runner()
         program, is_fresh = self._choose_program()
-        jobs = [self._work(program, is_fresh, stay), self._linger(linger), self.monitor.watch()]
-        self.monitor.runner = runner
-        if not isinstance(way, socket.socket):
-            peers = [peer for peer in runner.channel.members if peer != ledger.me]
-            self._carrier = self.monitor.carrier = Carrier(way, committee.sid, peers)
-            await _first_of(*jobs, self._carrier.pump(runner))
-            return
         addresses = addresses_of(ledger.ceremony)
-        links = Links(roster_of(ledger), addresses, runner, self._on_link)
-        self.links = self.monitor.links = links
-        flush_seconds = 0.0
-        with way.dup() as listener:  # The links close theirs, and there may be another attempt.
-            try:
-                await _first_of(self._open(links, listener), *jobs)
-                flush_seconds = _FLUSH_SECONDS
-            finally:
-                await links.close(flush_seconds)
-
-    async def _open(self, links: Links, listener: socket.socket) -> None:
-        await links.open(listener, self.dial_grace)
-        await asyncio.Future()
+        self._wiring = Wiring(way, roster_of(ledger), addresses, runner, self._on_link)
+        self.monitor.runner = runner
+        if isinstance(carrier := self._wiring.carrier, Links):
+            self.links = self.monitor.links = carrier
+        else:
+            self.monitor.carrier = carrier
+        jobs = self._work(program, is_fresh, stay), linger_after(self._retired, linger)
+        await self._wiring.run(*jobs, self.monitor.watch(), dial_grace=self.dial_grace)
 
     def _choose_program(self) -> tuple[Program, bool]:
         """What is left to do, and whether the card has yet to be committed to it."""
@@ -182,7 +163,9 @@ class Node:
             self._open_journal()
 
         async def generate(channel: Channel) -> None:
-            await KeyGeneration(channel, committee, identity, seed).run(vote=self._may_vote)
+            stored = ledger.outcome() if ledger.has_share and not self._may_vote else None
+            generation = KeyGeneration(channel, committee, identity, seed)
+            await generation.run(vote=self._may_vote, stored=stored)
 
         return generate, not ledger.has_begun
 
@@ -215,18 +198,6 @@ class Node:
                     await self.until_linked(
                         lambda linked: len(linked) == self.ledger.ceremony.n - 1
                     )
-        await self._flush()
-
-    async def _linger(self, seconds: float) -> None:
-        await self._retired.wait()
-        await (asyncio.sleep(seconds) if seconds < 1e9 else asyncio.Future())
-        await self._flush()
-
-    async def _flush(self) -> None:
-        if self._carrier:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_FLUSH_SECONDS):
-                    await self._carrier.flush()
 
     async def until_linked(self, enough: Callable[[set[int]], bool]) -> None:
         while self.links and not enough(set(self.links.active)):
@@ -249,27 +220,12 @@ class Node:
             await self.until_linked(bool)
 
     def send(self, peer: int, frame: bytes) -> None:
-        carrier = self.links or self._carrier
-        assert carrier is not None
-        carrier.send(peer, frame)
+        self._wiring.carrier.send(peer, frame)
 
     def observe(self, event: Event) -> None:
         self.monitor.observe(event)
         if event == Entered(Phase.RETIRED):
             self._retired.set()
-
-
-async def _first_of(*jobs: Coroutine[Any, Any, None]) -> None:
-    """Run the jobs until one returns or raises, and leave none behind."""
-    tasks = [asyncio.create_task(job) for job in jobs]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
-    for task in done:
-        task.result()
 
 
 async def run(

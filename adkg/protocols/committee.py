@@ -2,10 +2,11 @@
 
 from msgspec import Struct
 
-from adkg.crypto import CURVES
+from adkg.crypto import BLS_CURVES, CURVES
 from adkg.errors import UsageError
 
 MAX_MEMBERS = 1024
+INTEGERS, ROOTS_OF_UNITY = "integers", "roots-of-unity"
 
 
 class Committee(Struct, frozen=True):
@@ -17,6 +18,7 @@ class Committee(Struct, frozen=True):
     k: int
     identity_keys: tuple[bytes, ...]
     encryption_keys: tuple[bytes, ...]
+    domain: str = INTEGERS
 
     @property
     def n(self) -> int:
@@ -49,3 +51,18 @@ def resolve_curve(name: str) -> str:
     if curve not in CURVES:
         raise UsageError(f"curve {name[:40]!r} is not known. Choose one of: {', '.join(CURVES)}.")
     return curve
+
+
+def resolve_domain(name: str, curve: str) -> str:
+    domain = name.strip().lower()
+    if domain not in (INTEGERS, ROOTS_OF_UNITY):
+        raise UsageError(
+            f"domain {name[:40]!r} is not known. Choose {INTEGERS} or {ROOTS_OF_UNITY}."
+        )
+    if domain == ROOTS_OF_UNITY and curve not in BLS_CURVES:
+        raise UsageError(
+            f"domain {domain} is not possible on {curve}: an NTT needs roots of unity of "
+            f"power-of-two order, and its scalars have only {64 if curve == 'secp256k1' else 4} of "
+            "them, where BLS12-381's have 2^32. Use --curve bls12-381, or drop --domain."
+        )
+    return domain

@@ -24,6 +24,8 @@ class Fault(StrEnum):
     BAD_KEY = "bad-key"
     BAD_OUTCOME = "bad-outcome"
     BAD_SIGNATURE = "bad-signature"
+    BAD_PARTIAL = "bad-partial"
+    BAD_REQUEST = "bad-request"
     FLOOD = "flood"
 
 
@@ -82,3 +84,7 @@ class Departed(Event, frozen=True):
     """Another member, or this one, has retired."""
 
     member: int
+
+
+class Signed(Event, frozen=True):
+    signature: bytes

@@ -19,23 +19,28 @@ from adkg.protocols.sampling import Sampling
 
 def party_for(committee: Committee, me: int, seed: Secret) -> Party:
     curve, sid, keys = committee.curve, committee.sid, committee.encryption_keys
-    return Party(curve, sid, committee.t, committee.k, me, seed, keys)
+    return Party(curve, sid, committee.t, committee.k, me, seed, keys, committee.domain)
 
 
 class KeyGeneration:
     """One member's run. `seed` is the secret behind its card's one-use key, and is erased here."""
 
     def __init__(self, channel: Channel, committee: Committee, identity: Secret, seed: Secret):
+        if seed.encryption_key() != committee.encryption_keys[channel.me - 1]:
+            raise ValueError(
+                "this is not the seed of the member's card"
+            )  # It would blame everyone.
         self._channel, self._committee, self._seed = channel, committee, seed
         self._party = party_for(committee, channel.me, seed)
         self._sampling = Sampling(channel, self._party)
         self._derivation = Derivation(channel, self._party, committee.k)
         self._retirement = Retirement(channel, committee, identity)
 
-    async def run(self, *, vote: bool = True) -> None:
+    async def run(self, *, vote: bool = True, stored: Outcome | None = None) -> None:
         """Return when every member has retired, which may be never.
 
-        A member that no longer knows what it sent must not `vote` again. It can still catch up.
+        A member that no longer knows what it sent must not `vote` again. It can still catch up,
+        or, if its share of the outcome is `stored` already, retire.
         """
         channel, retirement = self._channel, self._retirement
         try:
@@ -44,6 +49,8 @@ class KeyGeneration:
                 channel.spawn(
                     self._generate(sharings, DealerAgreement(channel, self._party, sharings))
                 )
+            elif stored:
+                retirement.recall(stored)
             channel.spawn(self._catch_up())
             outcome = await retirement.may_retire()
             self._sampling.audit()

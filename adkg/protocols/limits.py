@@ -27,3 +27,13 @@ def peer_budget(committee: Committee) -> int:
     # PROPOSE twice, RANDEX, KEY and the closing messages, which a restart sends again.
     once = 32 * (_HEADER + 256)
     return dealing + n * per_dealer + (t + 1) * per_proposer + 2 * outcome + once
+
+
+MAX_REFUSALS = 8
+"""How often a FROST coordinator lets one signer claim that it has restarted."""
+
+
+def signing_budget(n: int, k: int) -> int:
+    """The same for one signature: four runs of a coordinator, each with all its sessions."""
+    sessions = n * MAX_REFUSALS + n - k + 1
+    return 4 * sessions * (2 * _HEADER + 70 * k + 170)

@@ -60,6 +60,11 @@ class Retirement:
             self._channel.emit(Entered(Phase.RETIRING))
             self._adopt(outcome, confirm=share is not None)
 
+    def recall(self, outcome: Outcome) -> None:
+        """Take up an output that an earlier run has stored."""
+        self._channel.emit(Entered(Phase.RETIRING))
+        self._adopt(outcome, confirm=True)
+
     def done(self, randex: dict[int, bytes]) -> None:
         """Rule 1: only with output, and with RANDEX sent to everyone."""
         self._owed = randex
@@ -205,6 +210,9 @@ class Retirement:
 
     def _on_outcome(self, sender: int, outcome: Outcome) -> None:
         """An answer may come unasked: links resend it to a member that has lost its journal."""
+        n, t, size = self._channel.n, self._channel.t, point_size(self._committee.curve)
+        if len(outcome.vectors) > 2 * n * (t + 1) * size or len(outcome.points) > (n + 1) * size:
+            raise InvalidData("it is longer than any outcome")
         if self.outcome is None and sender not in self._offers:
             self._offers[sender] = outcome_digest(self._committee.sid, outcome), outcome
             self._changed.notify()

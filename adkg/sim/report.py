@@ -3,10 +3,11 @@
 import os
 import resource
 import sys
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -32,6 +33,8 @@ class NodeReport(Struct):
     coins: int = 0
     blamed: list[int] = []
     frames_sent: int = 0
+    kernel_seconds: float = 0.0
+    """The part of `cpu_seconds` that the operating system took."""
     phase: Phase = Phase.CONNECTING
     """The last that it entered."""
     paths: dict[str, int] = {}
@@ -47,6 +50,11 @@ class NodeReport(Struct):
             case Blame(member, fault, reason, evidence):
                 self.blamed = sorted({*self.blamed, member})
                 self.evidence.append(Evidence(member, fault, reason, evidence.hex()))
+
+    def _charge(self, started: "CpuTimes", ended: "CpuTimes", shared_among: int = 1) -> None:
+        self.cpu_seconds = (ended.total - started.total) / shared_among
+        self.kernel_seconds = (ended.kernel - started.kernel) / shared_among
+        self.peak_rss_bytes = peak_rss_bytes() // shared_among
 
     def _conclude(self, channel: Channel) -> None:
         self.status = "done" if self.phase is Phase.RETIRED else "failed"
@@ -120,6 +128,15 @@ def prepare_out(out: StrPath) -> Path:
             f"--out {folder}: it is not a folder that can be written. Choose another."
         ) from None
     return folder
+
+
+class CpuTimes(NamedTuple):
+    total: float
+    kernel: float
+
+
+def cpu_times() -> CpuTimes:
+    return CpuTimes(time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_stime)
 
 
 def peak_rss_bytes() -> int:

@@ -2,7 +2,6 @@
 
 import gc
 import os
-import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -21,7 +20,7 @@ from adkg.node import storage
 from adkg.node.home import Home
 from adkg.node.ledger import Ledger
 from adkg.protocols.channel import Channel
-from adkg.protocols.committee import resolve_curve, resolve_thresholds
+from adkg.protocols.committee import INTEGERS, resolve_curve, resolve_domain, resolve_thresholds
 from adkg.protocols.events import Confirmed, Entered, Event, Output, Phase
 from adkg.protocols.keygen import KeyGeneration
 from adkg.sim import report
@@ -47,6 +46,7 @@ def simulate(
     t: int | None = None,
     k: int | None = None,
     curve: str = "ristretto255",
+    domain: str = INTEGERS,
     faulty: Mapping[int, str | type[Adversary]] | None = None,
     schedule: str | type[Schedule] = "random",
     seed: int = 0,
@@ -57,6 +57,7 @@ def simulate(
     """Run a key generation on virtual time. The keys follow from `seed`, so they are test keys."""
     t, k = resolve_thresholds(n, t, k)
     curve, adversaries = resolve_curve(curve), resolve_faulty(faulty or {}, n, t)
+    domain = resolve_domain(domain, curve)
     kind = SCHEDULES.get(schedule) if isinstance(schedule, str) else schedule
     if kind is None:
         raise UsageError(
@@ -69,7 +70,7 @@ def simulate(
         raise UsageError("--wan has no meaning under lockstep, which counts ticks. Drop one.")
     folder = None if out is None else report.prepare_out(out)
 
-    simulation = Simulation(n, t, k, curve, adversaries, seed, _progress)
+    simulation = Simulation(n, t, k, curve, adversaries, seed, _progress, domain)
     collecting = gc.isenabled()
     gc.disable()  # Each pass would walk all n members' state, which no real node pays for.
     try:
@@ -92,6 +93,7 @@ class Simulation:
         adversaries: Mapping[int, type[Adversary]],
         seed: int,
         progress: Progress | None = None,
+        domain: str = INTEGERS,
     ) -> None:
         self._seed, self._adversaries, self._progress = seed, adversaries, progress
         self._members = range(1, n + 1)
@@ -104,13 +106,15 @@ class Simulation:
             for j in self._members
         ]
         members = tuple(Member(c.name, c.identity_key, c.encryption_key) for c in cards)
-        terms = Terms(random.randbytes(16), curve, t, k, "default", members, test=True)
+        terms = Terms(
+            random.randbytes(16), curve, t, k, "default", members, test=True, domain=domain
+        )
         self.ceremony = Ceremony(terms, cards)
         self._nodes = {j: NodeReport(j) for j in self._members}
         self._events: dict[int, list[Event]] = {j: [] for j in self._honest}
 
     async def run(self, kind: type[Schedule], wan: bool) -> Report:
-        started, committee = time.process_time(), self.ceremony._committee
+        started, committee = report.cpu_times(), self.ceremony._committee
         schedule = kind(committee.n, committee.t, self._honest, self._random("schedule"), wan)
         network = self._network = Network(schedule)
         programs: dict[int, Program] = {}
@@ -130,10 +134,10 @@ class Simulation:
             programs[j] = self._generate
         await network.run(programs)
 
-        cpu, memory = time.process_time() - started, report.peak_rss_bytes()
+        ended = report.cpu_times()
         for j, runner in network.runners.items():
             node = self._nodes[j]
-            node.cpu_seconds, node.peak_rss_bytes = cpu / len(programs), memory // len(programs)
+            node._charge(started, ended, shared_among=len(programs))
             node._conclude(runner.channel)
         for j in self._adversaries:
             self._nodes[j].status = "faulty"
@@ -145,7 +149,10 @@ class Simulation:
         for j, card in enumerate(self.ceremony.cards, 1):
             home = Home._create(folder / f"node-{j}", self._identities[j], None)
             home.new_card(name=card.name, address=card.address)
-            Ledger(home, self.ceremony).commit(None, self._events.get(j, []))
+            if j in self._events:
+                ledger = Ledger(home, self.ceremony)
+                with ledger.prepared():
+                    ledger.commit(None, self._events[j])
         storage.write(folder / "record.json", record.to_json())
 
     async def _generate(self, channel: Channel) -> None:

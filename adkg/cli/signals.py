@@ -1,0 +1,25 @@
+"""Running a node until it ends or is told to stop."""
+
+import asyncio
+import signal
+from collections.abc import Coroutine
+from typing import Any
+
+import uvloop
+
+
+def run_until_signalled(work: Coroutine[Any, Any, object]) -> None:
+    """A signal stops the node between its steps, never within one, and raises KeyboardInterrupt."""
+
+    async def supervise() -> bool:
+        running = asyncio.ensure_future(work)
+        for name in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(name) != signal.SIG_IGN:
+                asyncio.get_running_loop().add_signal_handler(name, running.cancel)
+        await asyncio.wait([running])
+        if not running.cancelled():
+            running.result()
+        return running.cancelled()
+
+    if uvloop.run(supervise()):
+        raise KeyboardInterrupt

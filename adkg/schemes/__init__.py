@@ -1,0 +1,1 @@
+"""What a key is for: signatures, decryption, coins, and other tools' formats."""

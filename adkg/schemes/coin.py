@@ -1,0 +1,23 @@
+"""A verifiable common coin on any label (Cachin, Kursawe and Shoup).
+
+Each label has one value. Fewer than k members can neither predict nor change it, and anyone with
+the record and k partials gets, and so checks, the same.
+"""
+
+from hashlib import sha256
+
+from adkg.ceremony.key import Key
+from adkg.ceremony.record import Record
+from adkg.schemes.partials import Combined, Partial, Pile, combine_pile
+
+
+def partial_coin(key: Key, label: bytes) -> Partial:
+    value = key.record._shared_key().coin_base(label).contribute(key.index, key._share())
+    return Partial._of(key, "coin", sha256(label).digest(), value)
+
+
+def coin(record: Record, partials: Pile, label: bytes) -> Combined:
+    """The label's 32 random bytes, if k of the partials are good."""
+    base, subject = record._shared_key().coin_base(label), sha256(label).digest()
+    value, rejected = combine_pile(record, partials, "coin", subject, base.combine, base.find_bad)
+    return Combined(value.reveal(), rejected)
