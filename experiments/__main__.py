@@ -8,7 +8,7 @@ import click
 from experiments.bench import Options
 from experiments.bench.machine import describe_machine
 
-BENCHMARKS = {"adkg": "keygen"}
+BENCHMARKS = {"adkg": "keygen", "aggregate": "aggregate"}
 
 
 @click.group()

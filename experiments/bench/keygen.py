@@ -188,6 +188,8 @@ def _output_of(command: list[str]) -> str:
     try:
         return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
     except OSError as error:
-        raise click.ClickException(f"cannot run {command[0]}: {error.strerror}. Install it.") from None
+        raise click.ClickException(
+            f"cannot run {command[0]}: {error.strerror}. Install it."
+        ) from None
     except subprocess.CalledProcessError as error:
         raise click.ClickException(f"{' '.join(command)} failed:\n{error.stderr}") from None

@@ -60,11 +60,11 @@ def _time_rust() -> None:
         return call
 
     for name in crypto._native.__all__:
-        value = getattr(crypto, name)
+        value: Any = getattr(crypto, name)
         if not isinstance(value, type):
             for module in [mod for key, mod in sys.modules.items() if key.startswith("adkg.")]:
                 if vars(module).get(name) is value:
-                    setattr(module, name, timed(value))
+                    setattr(module, name, timed(getattr(crypto._native, name)))
         elif not issubclass(value, Exception):
             for attribute, member in list(vars(value).items()):
                 if attribute == "__new__" or isinstance(member, staticmethod):
