@@ -1,0 +1,77 @@
+"""Write a set of samples with today's code: `python -m tests.formats.regenerate RELEASE`.
+
+Add a set whenever a release changes a stored format. Never replace or edit the set of a version
+that was released: it stands for the files that users have. Every secret in these is public.
+"""
+
+import json
+import shutil
+import sys
+
+import adkg
+from adkg.protocols import messages
+from tests.formats.memory import run_members, run_until
+from tests.formats.samples import ADDRESSES, MESSAGES, NAMES, PASSPHRASE, SAMPLES, name_of
+
+_LABEL = 16
+"""Bytes before the frame in a Transport's packet."""
+
+
+def make_homes(folder, curve, first_passphrase=None):
+    homes = {
+        j: adkg.Home.create(
+            folder / f"node-{j}",
+            name=name,
+            address=address,
+            passphrase=first_passphrase if j == 1 else None,
+        )
+        for j, (name, address) in enumerate(zip(NAMES, ADDRESSES, strict=True), 1)
+    }
+    ceremony = adkg.plan([home.card() for home in homes.values()], curve=curve)
+    ceremony.save(folder / "ceremony.toml")
+    return homes, ceremony
+
+
+def write_finished(folder):
+    """Members 1 to 3 have retired, and owe a RANDEX to member 4, who has not started."""
+    homes, ceremony = make_homes(folder, "ristretto255", PASSPHRASE)
+    keys = run_members({j: homes[j] for j in (1, 2, 3)}, ceremony, linger=1)
+    (folder / "record.json").write_text(keys[1].record.to_json(), encoding="utf-8")
+    expected = {"fingerprint": ceremony.fingerprint, "export": keys[1].export(secret=True)}
+    write_json(folder / "expected.json", expected)
+
+
+def write_stopped(folder, curve, kind):
+    """All four stop when the first of them sends a message of this kind."""
+
+    def stop_at(packet):
+        frame = packet[_LABEL:]
+        return frame and any(isinstance(message, kind) for message in messages.decode(frame))
+
+    run_until(*make_homes(folder, curve), stop_at)
+
+
+def write_json(path, value):
+    path.write_text(json.dumps(value, indent=2) + "\n")
+
+
+def main(release):
+    folder = SAMPLES / release
+    if folder.exists():
+        sys.exit(f"{folder} exists. Remove it first, and only if it was never released.")
+    try:
+        write_finished(folder / "finished")
+        write_stopped(folder / "stopped-ristretto255", "ristretto255", messages.Key)
+        write_stopped(folder / "stopped-bls12-381", "bls12-381", messages.Randex)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    write_json(folder / "wire.json", {name_of(m): messages.encode([m]).hex() for m in MESSAGES})
+    for lock in list(folder.rglob("*lock")):
+        lock.unlink()
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    main(sys.argv[1])

@@ -1,0 +1,37 @@
+"""Where the samples are, and what they were made from."""
+
+from pathlib import Path
+
+from adkg.protocols import messages as m
+
+SAMPLES = Path(__file__).parent / "samples"
+FIRST = SAMPLES / "0.1.0"
+NAMES = ("alice", "bob", "Zoë", "dave")
+ADDRESSES = ("127.0.0.1:7001", "localhost:7002", "[::1]:7003", "127.0.0.1:7004")
+PASSPHRASE = "corrèct horse"
+
+MESSAGES = (
+    m.Propose(b"payload"),
+    m.Echo(b"\x05", bytes(range(64)), topic=m.PROPOSALS),
+    m.Ready(b"\x05", b""),
+    m.Need(300),
+    m.Yours(2, b"your fragment"),
+    m.Mine(3, b"my fragment"),
+    m.Complain(4, b"proof"),
+    m.Help(1, b"ciphertext"),
+    *(m.Vote(step, 2, m.ONE, b"\x03") for step in m.Step),
+    m.Coin(2, 7, b"share"),
+    m.Randex(bytes(range(64))),
+    m.Key(b"claim"),
+    m.Confirm(bytes(range(64, 128))),
+    m.Done(bytes(range(32))),
+    m.Retire(),
+    m.Retired(),
+    m.Fetch(),
+    m.Outcome(b"\x07", b"vectors", b"points"),
+)
+
+
+def name_of(message):
+    step = f" {message.step.name}" if isinstance(message, m.Vote) else ""
+    return type(message).__name__.upper() + step
