@@ -1,5 +1,6 @@
 """A home seen from outside: its keys and its ceremonies, and giving one of those up."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -147,6 +148,8 @@ def abort(home: Home, ceremony: Ceremony, confirm: Callable[[], None] = lambda: 
         was_used = used_by(home.path, mine[0]) == ceremony.fingerprint
         if was_used:
             storage.shred(seed)
+        draft = storage.draft_of(home._key_folder(ceremony.fingerprint))
+        shutil.rmtree(draft, ignore_errors=True)  # A share that a crash left half stored.
         for file in sorted(folder.iterdir(), key=lambda file: file.name == "ceremony.toml"):
             storage.remove(file)
         with storage.reporting(folder):

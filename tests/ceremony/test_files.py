@@ -1,0 +1,254 @@
+"""Files as people save them give the same result, and anything else gives a plain error."""
+
+import json
+import re
+import tomllib
+from contextlib import suppress
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from adkg import AdkgError, Card, Ceremony, Home, Record, UsageError, plan
+from adkg.ceremony.files import MAX_FILE
+from adkg.crypto import Secret
+from adkg.node.identity import Identity
+from tests.formats.samples import FIRST
+
+FINISHED = FIRST / "finished"
+PATHS = {
+    "card": FINISHED / "node-3" / "card.json",
+    "ceremony": FINISHED / "ceremony.toml",
+    "record": FINISHED / "record.json",
+    "identity": FINISHED / "node-1" / "identity.json",
+}
+TEXTS = {kind: path.read_text(encoding="utf-8") for kind, path in PATHS.items()}
+every_kind = pytest.mark.parametrize("kind", PATHS)
+quick = settings(
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=100,
+    suppress_health_check=list(HealthCheck),
+)
+
+
+def meaning(kind, path):
+    """The file, as adkg writes it again."""
+    if kind == "ceremony":
+        return Ceremony.load(path).to_toml()
+    found = {"card": Card, "record": Record, "identity": Identity}[kind].load(path)
+    if kind == "record":
+        found.verify()
+    return found.to_json()
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(kind, data):
+        (tmp_path / "file").write_bytes(data.encode() if isinstance(data, str) else data)
+        return meaning(kind, tmp_path / "file")
+
+    return load
+
+
+def values_of(kind):
+    return (tomllib.loads if kind == "ceremony" else json.loads)(TEXTS[kind])
+
+
+def reordered(text):
+    if text.startswith("{"):
+        return json.dumps(json.loads(text, object_pairs_hook=lambda pairs: dict(pairs[::-1])))
+    top, *members = ("\n".join(part.splitlines()[::-1]) for part in text.split("[[members]]"))
+    return "\n[[members]]\n".join([top, *members[::-1]])
+
+
+def respell_hex(change):
+    return lambda text: re.sub('"([0-9a-f]{16,})"', lambda m: f'"{change(m[1])}"', text)
+
+
+SPELLINGS = {
+    "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "comments": lambda text: "# ours\n" + text.replace("\n", f" # \"it's {'.' * 300}\n"),
+    "reordered": reordered,
+    "capital hex": respell_hex(str.upper),
+    "0x and spaces": respell_hex(lambda digits: f" 0x{digits} "),
+    "capital curve": lambda text: text.replace("ristretto255", "Ristretto255"),
+    "capital host": lambda text: text.replace("localhost", "LocalHost"),
+    "long IPv6": lambda text: text.replace("[::1]", "[0:0:0:0:0:0:0:0001]"),
+    "decomposed accents": lambda text: text.replace("ë", "e\u0308"),
+    "code fence": lambda text: f"```json\n{text}```\n",
+    "no-break spaces": lambda text: text.replace(" ", "\xa0"),
+    "trailing commas": lambda text: re.sub(r"(\n *[]}])", r",\1", text),
+}
+
+
+@every_kind
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_spelling_does_not_change_the_meaning(load, kind, spelling):
+    assert load(kind, SPELLINGS[spelling](TEXTS[kind])) == meaning(kind, PATHS[kind])
+
+
+@pytest.mark.parametrize("name", ["a # b // c /* d", 'say "hi", ]', "back\\", "'''", "```", "李"])
+def test_names_that_look_like_syntax_survive(tmp_path, name):
+    card = Home.create(tmp_path, name=name, address="localhost:1", passphrase=None).card()
+    assert card.name == name
+    others = [FINISHED / f"node-{j}" / "card.json" for j in (1, 2, 3)]
+    ceremony = plan([card, *others])
+    assert Ceremony.from_toml(ceremony.to_toml()).fingerprint == ceremony.fingerprint
+
+
+@pytest.mark.parametrize("address", ["node.example.org:1", "[2001:db8::1]:1", "192.0.2.1:1"])
+def test_fingerprint_leaves_out_addresses(address):
+    moved = Ceremony.from_toml(TEXTS["ceremony"].replace("localhost:7002", address))
+    assert moved.cards[1].address == address
+    assert moved.fingerprint == values_of("record")["fingerprint"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace("ristretto255", "bls12-381"),
+        lambda text: text.replace("threshold = 3", "threshold = 2"),
+        lambda text: text.replace('"default"', '"other"'),
+        lambda text: text.replace(values_of("ceremony")["id"], "0" * 32),
+        lambda text: re.sub("index = (.)", lambda m: f"index = {5 - int(m[1])}", text),
+    ],
+)
+def test_fingerprint_covers_the_meaning(change):
+    changed = Ceremony.from_toml(change(TEXTS["ceremony"]))
+    assert changed.fingerprint != values_of("record")["fingerprint"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "old", "new", "message"),
+    [
+        ("ceremony", "threshold", "treshold", "'treshold' is not known.*one is 'threshold'"),
+        ("ceremony", "address =", "adress =", "member 1: the key 'adress'.*one is 'address'"),
+        ("card", '"name"', '"Name"', "'Name' is not known.*one is 'name'"),
+        ("record", "public_key", "pubkey", "'pubkey' is not known.*one is 'public_key'"),
+        ("ceremony", "faults = 1\n", "", "the key 'faults' is missing"),
+        ("ceremony", "faults = 1", 'faults = "1"', "faults: it must be a whole number"),
+        ("ceremony", "faults = 1", "faults = true", "faults: it must be a whole number"),
+        ("ceremony", "faults = 1", "faults = 2", "t from 1 to 1"),
+        ("ceremony", "faults = 1", "faults = ", "not valid TOML.*line 7"),
+        ("ceremony", "index = 2", "index = 1", "each number once"),
+        ("ceremony", "localhost:7002", "localhost", r"member 2 \(bob\): address"),
+        ("ceremony", "version = 1", "version = 2", "version 2.*Upgrade adkg"),
+        ("card", '"version": 1', '"version": 1, "version": 1', "'version' appears twice"),
+        ("card", "adkg-card", "adkg-record", "Give the card file"),
+    ],
+)
+def test_mistake_is_named_with_its_place(load, kind, old, new, message):
+    with pytest.raises(UsageError, match=f"file: .*{message}"):
+        load(kind, TEXTS[kind].replace(old, new))
+
+
+def test_other_encoding_is_refused_with_its_line(load):
+    with pytest.raises(UsageError, match=r"line 4 is not UTF-8"):
+        load("card", TEXTS["card"].encode("latin-1"))
+
+
+MONSTERS = {
+    "huge": lambda: " " * (MAX_FILE + 1),
+    "deep list": lambda: "[" * MAX_FILE,
+    "deep object": lambda: '{"a":' * 400_000,
+    "deep TOML list": lambda: "a = " + "[" * 30_000,
+    "deep TOML table": lambda: "a = " + "{a = " * 30_000,
+    "long number": lambda: '{"version": ' + "9" * 2_000_000 + "}",
+    "open comments": lambda: "{" + "/*" * 1_000_000,
+    "open strings": lambda: '{"' + '\\"' * 1_000_000,
+}
+
+
+@every_kind
+@pytest.mark.parametrize("monster", MONSTERS)
+def test_huge_or_deep_file_gets_a_short_refusal(load, kind, monster):
+    with pytest.raises(UsageError) as refused:
+        load(kind, MONSTERS[monster]())
+    assert len(str(refused.value)) < 600
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: "a." * 500_000 + "a = 1",
+        lambda: '"\u2028".' * 100_000 + "a = 1",
+        lambda: 'x = ["""\n#""", {' + "a." * 100_000 + "a = 1}]",
+        lambda: "a = [" + "1," * 500_000 + "]",
+    ],
+)
+def test_slow_toml_never_reaches_the_parser(load, monkeypatch, make):
+    monkeypatch.setattr(tomllib, "loads", lambda _: pytest.fail("it was parsed"))
+    with pytest.raises(UsageError, match="far more keys or levels"):
+        load("ceremony", make())
+
+
+def test_endless_file_is_refused():
+    with pytest.raises(UsageError, match="over 2 MiB"):
+        Ceremony.load("/dev/zero")
+
+
+def test_largest_ceremony_file_is_within_the_bounds():
+    keys = [(Secret.random(), Secret.random()) for _ in range(1024)]
+    cards = [
+        Card._sign(f"{j:李>64}", f"{'a.' * 120}org:{j}", *pair) for j, pair in enumerate(keys, 1)
+    ]
+    ceremony = plan(cards)
+    assert len(ceremony.to_toml().encode()) < MAX_FILE
+    assert Ceremony.from_toml(ceremony.to_toml()).fingerprint == ceremony.fingerprint
+
+
+SYNTAX = st.text("{}[]\"'\\#/*=:,.-+ \n\0019aefnux\xa0\u2028", max_size=12)
+VALUES = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.text(st.characters(exclude_categories=()), max_size=8)
+    | st.sampled_from(["00" * 16, "00" * 32, "ff" * 32, "ff" * 64, "bls12-381", "\ud800:1"]),
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(SYNTAX, inner, max_size=3),
+    max_leaves=5,
+)
+
+
+@every_kind
+@quick
+@given(data=st.binary(max_size=40) | st.text(max_size=40) | SYNTAX)
+def test_arbitrary_input_gives_a_usage_error(load, kind, data):
+    with pytest.raises(UsageError):
+        load(kind, data)
+
+
+@every_kind
+@quick
+@given(data=st.data())
+def test_mutated_text_gives_only_our_errors(load, kind, data):
+    text = TEXTS[kind]
+    start = data.draw(st.integers(0, len(text)))
+    end = start + data.draw(st.integers(0, 70))
+    with suppress(AdkgError):
+        found = load(kind, text[:start] + data.draw(SYNTAX) + text[end:])
+        assert kind in ("ceremony", "record") or found == meaning(kind, PATHS[kind])
+
+
+def slots(value):
+    for key in value if isinstance(value, dict) else range(len(value)):
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from slots(value[key])
+
+
+@every_kind
+@quick
+@given(data=st.data())
+def test_any_value_in_any_field_gives_only_our_errors(load, kind, data):
+    values = values_of(kind)
+    places = list(slots(values))
+    holder, key = places[data.draw(st.integers(0, len(places) - 1))]
+    holder[key] = data.draw(VALUES)
+    with suppress(AdkgError):
+        load(kind, json.dumps(values))
