@@ -107,8 +107,13 @@ class Retirement:
         return await self._changed.until(lambda: self.outcome if len(self._confirmed) > t else None)
 
     async def may_retire(self) -> Outcome:
-        """Rule 3. Of 2t + 1 RETIRE, t + 1 are honest, so every member will join and retire too."""
-        await self._changed.until(lambda: len(self._retires) > 2 * self._channel.t)
+        """Rule 3. Of 2t + 1 RETIRE, t + 1 are honest, so every member will join and retire too.
+
+        Of t + 1 RETIRED one is honest, and shows the same to a latecomer who meets no more members.
+        """
+        t = self._channel.t
+        await self._changed.until(lambda: len(self._retires) > 2 * t or len(self._departed) > t)
+        self._send_retire()
         return await self.signed_off()
 
     def retire(self) -> None:

@@ -169,7 +169,6 @@ def test_connectivity_t_plus_one_finished_members_give_a_latecomer_its_share(tmp
     virtually(main())
 
 
-@pytest.mark.xfail(raises=TimeoutError, strict=True, reason="it waits for 2t + 1 RETIRE")
 def test_connectivity_t_plus_one_finished_members_let_a_latecomer_retire(tmp_path):
     async def main():
         world = World(make_homes(tmp_path, 7))
