@@ -27,7 +27,7 @@ class Address(NamedTuple):
         if not (colon and re.fullmatch("[0-9]{1,5}", port) and 1 <= int(port) <= 65535):
             raise refuse("does not end in a port from 1 to 65535")
         try:
-            if host.startswith("[") and host.endswith("]"):
+            if re.fullmatch(r"\[[0-9A-Fa-f:.]+(%[A-Za-z0-9_.-]{1,32})?\]", host):
                 return cls(str(ipaddress.IPv6Address(host[1:-1])), int(port))
             if re.fullmatch("[0-9.]+", host):
                 return cls(str(ipaddress.IPv4Address(host)), int(port))
