@@ -29,6 +29,11 @@ MESSAGES = (
     m.Retired(),
     m.Fetch(),
     m.Outcome(b"\x07", b"vectors", b"points"),
+    m.Partial(b"partial"),
+    m.Invite(bytes(range(64))),
+    m.Request([(1, bytes(64)), (300, bytes(range(64)))]),
+    m.Reply(bytes(64), bytes(range(32)), bytes(range(64))),
+    m.Signature(b"signature"),
 )
 
 
