@@ -74,6 +74,8 @@ class Connection(asyncio.Protocol):
         self.peer, self.dialled = peer or 0, peer is not None
         self.host = ""
         self.problem: str | None = None
+        self.was_refused = False
+        """Whether the problem is a mismatch that was identified, and not a mere failure."""
         self.stage = 0
         """How many handshake messages have been read."""
         self.is_link = False
@@ -116,7 +118,7 @@ class Connection(asyncio.Protocol):
                     self._silent_beats = 0
                     self._owner.received(self.peer, [frame for frame in frames if frame])
         except _Refusal as refusal:
-            self.problem = str(refusal)
+            self.problem, self.was_refused = str(refusal), True
             self._transport.close()
         except InvalidData as error:
             self.problem = f"the connection failed: {error}"
@@ -124,6 +126,7 @@ class Connection(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         if self.dialled and self._stream is None and not self.problem:
+            self.was_refused = self._preamble_read
             self.problem = (
                 "the node there does not hold this member's identity key. Check the address"
                 if self._preamble_read

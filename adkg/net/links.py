@@ -130,8 +130,7 @@ class Links:
         try:
             connection = await self._connect(peer, address)
         except OSError as error:
-            if peer not in self._diagnosed:  # A mismatch says more than the silence after it.
-                self._report(peer, f"cannot reach {address}: {_cause(error)}")
+            self._report(peer, f"cannot reach {address}: {_cause(error)}")
             return None
         if not (connection.is_link or connection.gone.done()):
             self._expect_handshake(connection)
@@ -163,7 +162,11 @@ class Links:
         if timer := self._shaking.pop(connection, None):
             timer.cancel()
 
-    def _report(self, peer: int, problem: str) -> None:
+    def _report(self, peer: int, problem: str, *, is_diagnosis: bool = False) -> None:
+        if is_diagnosis:
+            self._diagnosed.add(peer)
+        elif peer in self._diagnosed:
+            return  # A mismatch says more than the silence after it.
         if peer not in self.active and self.problems.get(peer) != problem:
             self.problems[peer] = problem
             self._changed(peer)
@@ -245,8 +248,7 @@ class Links:
             self._changed(peer)
         self.refused += not (connection.dialled or connection.is_established)
         if connection.problem and peer in self._addresses:
-            self._diagnosed.add(peer)
-            self._report(peer, connection.problem)
+            self._report(peer, connection.problem, is_diagnosis=connection.was_refused)
 
 
 def _cause(error: OSError) -> str:
