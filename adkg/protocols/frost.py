@@ -28,6 +28,9 @@ class Signer:
         channel.on(Request, self._on_request)
 
     def _on_invite(self, coordinator: int, invite: Invite) -> None:
+        # The coordinator may have restarted with a request still on its way. If both runs had the
+        # same commitment, the share for that request would look like cheating to the new one.
+        self._nonces.pop(coordinator, None)
         self._reply(coordinator, invite.tag, b"")
 
     def _on_request(self, coordinator: int, request: Request) -> None:
