@@ -1,7 +1,8 @@
 //! Every member's side of an honest ceremony, computed without a network. The fuzzers share it.
 
 use adkg_native::Result;
-use adkg_native::curve::Curve;
+use adkg_native::curve::{Curve, Twin};
+use adkg_native::domain::Domain;
 use adkg_native::hash::Hash;
 use adkg_native::identity;
 use adkg_native::keygen::coin::CoinKey;
@@ -40,7 +41,11 @@ pub struct Ceremony<C: Curve> {
 
 impl<C: Curve> Ceremony<C> {
     pub fn new(n: usize, t: usize, k: usize) -> Self {
-        let parameters = Parameters::new([7; 32], n, t, k).unwrap();
+        Self::in_domain(Domain::Integers, n, t, k)
+    }
+
+    pub fn in_domain(domain: Domain, n: usize, t: usize, k: usize) -> Self {
+        let parameters = Parameters { domain, ..Parameters::new([7; 32], n, t, k).unwrap() };
         let parties: Vec<_> = (1..=n).map(|me| party(parameters, me)).collect();
         let (mut dealings, mut shares) = (Vec::new(), Vec::new());
         for dealer in &parties {
@@ -125,7 +130,12 @@ impl<C: Curve> Ceremony<C> {
     }
 
     pub fn key_messages(&self) -> Inbox {
-        let message = |j| self.party(j).key_message::<C>(&self.dealers, &self.evaluation(j));
+        self.key_messages_in::<C>()
+    }
+
+    /// For a key that is to lie in the group `K`.
+    pub fn key_messages_in<K: Twin<C>>(&self) -> Inbox {
+        let message = |j| self.party(j).key_message::<C, K>(&self.dealers, &self.evaluation(j));
         (1..=self.parameters.n).map(|j| (j, message(j).unwrap())).collect()
     }
 }

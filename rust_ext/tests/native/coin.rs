@@ -1,8 +1,8 @@
-use adkg_native::curve::{Bls12381, Curve};
+use adkg_native::curve::Curve;
 use adkg_native::keygen::coin::CoinKey;
 
 use crate::ceremony::{Ceremony, received};
-use crate::support::{shift_point, subsets, torsion};
+use crate::support::{Torsion, shift_point, subsets};
 
 on_every_curve!(
     any_t_plus_one_shares_give_one_bit,
@@ -57,13 +57,14 @@ fn a_coin_key_needs_coin_secrets<C: Curve>() {
     assert!(CoinKey::<C>::new(1, &[]).is_err());
 }
 
-#[test]
-fn a_coin_share_outside_g1_is_refused() {
-    let ceremony = Ceremony::<Bls12381>::new(4, 1, 3);
+on_curves_with_torsion!(a_coin_share_outside_the_group_is_refused);
+
+fn a_coin_share_outside_the_group_is_refused<C: Torsion>() {
+    let ceremony = Ceremony::<C>::new(4, 1, 3);
     let (party, key) = (ceremony.party(4), ceremony.coin_key(1, 4));
-    for extra in torsion() {
+    for extra in C::torsion() {
         let mut inbox = ceremony.coin_shares(1, 1);
-        shift_point::<Bls12381>(&mut inbox[0].1, 0, extra);
+        shift_point::<C>(&mut inbox[0].1, 0, extra);
         assert_eq!(party.find_bad_coin_shares(&key, 1, &received(&inbox)), [1]);
         assert!(party.toss(&key, 1, &received(&inbox[..2])).is_err());
     }

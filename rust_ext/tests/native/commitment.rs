@@ -1,9 +1,9 @@
 use adkg_native::commitment::Commitment;
-use adkg_native::curve::{Bls12381, Curve};
+use adkg_native::curve::Curve;
 use adkg_native::poly::{evaluate, point};
 use group::Group;
 
-use crate::support::{scalars, shift_point, torsion};
+use crate::support::{Torsion, scalars, shift_point};
 
 on_every_curve!(commitments_open_to_the_polynomial, commitments_add_up, a_partial_point_is_refused);
 
@@ -37,12 +37,12 @@ fn a_partial_point_is_refused<C: Curve>() {
     assert!(Commitment::<C>::read(&bytes[..bytes.len() - 1]).is_err());
 }
 
-#[test]
-fn parts_outside_g1_do_not_change_what_a_commitment_means() {
-    type C = Bls12381;
+on_curves_with_torsion!(parts_outside_the_group_do_not_change_what_a_commitment_means);
+
+fn parts_outside_the_group_do_not_change_what_a_commitment_means<C: Torsion>() {
     let bytes = written::<C>(&scalars::<C>("values", 3), None);
     let clean = Commitment::<C>::read(&bytes).unwrap();
-    for extra in torsion() {
+    for extra in C::torsion() {
         for position in 0..3 {
             let mut bytes = bytes.clone();
             shift_point::<C>(&mut bytes, position * C::POINT_SIZE, extra);

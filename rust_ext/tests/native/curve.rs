@@ -1,13 +1,15 @@
-use adkg_native::curve::{Bls12381, Curve, Ristretto255, mul_small};
+use adkg_native::curve::{
+    Bls12381, Bls12381G2, Curve, Ed25519, Ristretto255, Secp256k1, mul_small,
+};
 use adkg_native::hash::Hash;
 use adkg_native::poly::geometric;
 use ff::Field;
-use group::Group;
+use group::{Group, GroupEncoding};
 use proptest::prelude::*;
 
-use crate::support::{scalars, seeded, times, torsion};
+use crate::support::{Torsion, scalars, seeded, times};
 
-on_every_curve!(
+on_every_group!(
     small_multiples_match_plain_multiplication,
     fixed_base_tables_match_plain_multiplication,
     multi_exp_matches_the_plain_sum,
@@ -93,16 +95,65 @@ fn the_second_generator_is_hashed_from_its_label<C: Curve>() {
     assert_eq!(C::h(), C::hash_to_curve(b"adkg-v1-generator", b"H"));
 }
 
-#[test]
-fn clearing_the_cofactor_removes_all_that_lies_outside_g1() {
-    let [three, eleven, _] = torsion();
-    assert!(bool::from(times(three, &[3]).is_identity() & times(eleven, &[11]).is_identity()));
-    for extra in torsion() {
-        let encoded = Bls12381::encode_point(&(Bls12381::h() + extra));
-        assert!(Bls12381::decode_point(&encoded).is_err());
-        let cleared = Bls12381::clear_cofactor(&Bls12381::decode_uncleared(&encoded).unwrap());
-        assert_eq!(cleared * Bls12381::cofactor_inverse(), Bls12381::h());
+on_curves_with_torsion!(clearing_the_cofactor_removes_all_that_lies_outside_the_group);
+
+fn clearing_the_cofactor_removes_all_that_lies_outside_the_group<C: Torsion>() {
+    for extra in C::torsion() {
+        assert!(C::decode_point(&C::encode_point(&extra)).is_err());
+        let encoded = C::encode_point(&(C::h() + extra));
+        assert!(C::decode_point(&encoded).is_err());
+        let cleared = C::clear_cofactor(&C::decode_uncleared(&encoded).unwrap());
+        assert_eq!(cleared * C::cofactor_inverse(), C::h());
     }
+}
+
+#[test]
+fn g1_has_neighbours_of_small_order() {
+    let [three, eleven, _] = Bls12381::torsion();
+    assert!(bool::from(times(three, &[3]).is_identity() & times(eleven, &[11]).is_identity()));
+}
+
+fn is_refused<C: Curve>(bytes: &[u8]) -> bool {
+    C::decode_point(bytes).is_err() && C::decode_uncleared(bytes).is_err()
+}
+
+#[test]
+fn ed25519_refuses_every_second_encoding() {
+    let encoding = |low: u8, fill: u8, high: u8| [&[low][..], &[fill; 30], &[high]].concat();
+    // Every y from p to 2^255 - 1, with either sign.
+    for (low, high) in (0xed..=0xff).flat_map(|low| [(low, 0x7f), (low, 0xff)]) {
+        assert!(is_refused::<Ed25519>(&encoding(low, 0xff, high)), "{low}, {high}");
+    }
+    // x is zero where y is 1 or -1, and then has no sign.
+    for (low, fill, high) in [(1, 0, 0), (0xec, 0xff, 0x7f)] {
+        assert!(Ed25519::decode_uncleared(&encoding(low, fill, high)).is_ok());
+        assert!(is_refused::<Ed25519>(&encoding(low, fill, high | 0x80)));
+    }
+}
+
+#[test]
+fn secp256k1_refuses_other_tags_and_an_unreduced_x() {
+    let mut bytes = Secp256k1::encode_point(&Secp256k1::h());
+    for tag in 0..=255 {
+        bytes[0] = tag;
+        assert_eq!(is_refused::<Secp256k1>(&bytes), !matches!(tag, 2 | 3), "{tag}");
+        assert_eq!(is_refused::<Secp256k1>(&[&[tag][..], &[0; 32]].concat()), tag != 0, "{tag}");
+    }
+    assert!(Secp256k1::decode_point(&[&[2][..], &[0; 31], &[1]].concat()).is_ok());
+    let p_plus_one = [&[2][..], &[0xff; 27], &[0xfe, 0xff, 0xff, 0xfc, 0x30]].concat();
+    assert!(is_refused::<Secp256k1>(&p_plus_one));
+}
+
+#[test]
+fn g2_refuses_points_of_the_curve_that_lie_outside_it() {
+    let mut on_curve = 0;
+    for x in 1..=20 {
+        let mut bytes = Bls12381G2::h().to_bytes();
+        bytes.as_mut()[95] ^= x;
+        on_curve += blstrs::G2Projective::from_bytes_unchecked(&bytes).is_some().unwrap_u8();
+        assert!(is_refused::<Bls12381G2>(bytes.as_ref()));
+    }
+    assert!(on_curve > 0);
 }
 
 proptest! {

@@ -1,11 +1,11 @@
-use adkg_native::curve::{Bls12381, Curve};
+use adkg_native::curve::Curve;
 use adkg_native::keygen::dealing::Layout;
 use adkg_native::keygen::{Parameters, Party, encryption_key};
 use adkg_native::poly::Lagrange;
 use ff::Field;
 
 use crate::ceremony::{Ceremony, party, received, secret};
-use crate::support::{shift_point, shift_scalar, sorted, subsets, torsion};
+use crate::support::{Torsion, shift_point, shift_scalar, sorted, subsets};
 
 on_every_curve!(
     shares_lie_on_polynomials_of_degree_exactly_t,
@@ -106,15 +106,16 @@ fn a_wrong_commitment_is_caught_by_members_without_a_ciphertext<C: Curve>() {
     }
 }
 
-#[test]
-fn parts_outside_g1_change_no_verdict_on_a_dealing() {
-    let ceremony = Ceremony::<Bls12381>::new(4, 1, 3);
+on_curves_with_torsion!(parts_outside_the_group_change_no_verdict_on_a_dealing);
+
+fn parts_outside_the_group_change_no_verdict_on_a_dealing<C: Torsion>() {
+    let ceremony = Ceremony::<C>::new(4, 1, 3);
     let cheating = ceremony.cheating_dealing();
-    for extra in torsion() {
+    for extra in C::torsion() {
         for (dealing, expected) in [(ceremony.dealing(1), vec![]), (&cheating, vec![4])] {
             let mut payload = dealing.payload().to_vec();
             for position in 0..6 {
-                shift_point::<Bls12381>(&mut payload, position * 48, extra);
+                shift_point::<C>(&mut payload, position * C::POINT_SIZE, extra);
                 assert_eq!(victims(&ceremony, &payload), expected);
             }
         }

@@ -4,11 +4,19 @@
 
 use std::sync::LazyLock;
 
-use adkg_native::curve::{Bls12381, Curve, Ristretto255};
+use adkg_native::curve::{Bls12381, Bls12381G2, Curve, Ed25519, Ristretto255, Secp256k1, Twin};
+use adkg_native::domain::Domain;
 use adkg_native::fragments::Code;
-use adkg_native::keygen::keys::{PublicShares, complete, verify_degree};
+use adkg_native::hash::Hash;
+use adkg_native::keygen::completion::{PublicShares, complete, verify_degree};
 use adkg_native::keygen::randex::RandexCheck;
 use adkg_native::keygen::transcript::Transcript;
+use adkg_native::poly::{evaluate, point};
+use adkg_native::schemes::bls::{self, Bls};
+use adkg_native::schemes::frost::{self, Frost, Nonces, Session};
+use adkg_native::schemes::power::Base;
+use adkg_native::schemes::{SharedKey, decryption};
+use adkg_native::secret::Secret;
 use adkg_native::tally::Tally;
 use adkg_native::{identity, vault as sealing};
 
@@ -63,10 +71,15 @@ macro_rules! decoders {
 
 macro_rules! per_curve {
     ($cases:ident) => {
-        [$cases::<Ristretto255>(Ceremony::new(4, 1, 3)), $cases::<Bls12381>(Ceremony::new(4, 1, 3))]
-            .into_iter()
-            .flatten()
-            .collect()
+        [
+            $cases::<Ristretto255>(Ceremony::new(4, 1, 3)),
+            $cases::<Bls12381>(Ceremony::new(4, 1, 3)),
+            $cases::<Ed25519>(Ceremony::new(4, 1, 3)),
+            $cases::<Secp256k1>(Ceremony::new(4, 1, 3)),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     };
 }
 
@@ -76,8 +89,9 @@ decoders! {
     help: per_curve!(help_cases),
     coin_share: per_curve!(coin_cases),
     randex: per_curve!(randex_cases),
-    key: per_curve!(key_cases),
+    key: all_key_cases(),
     transcript: per_curve!(transcript_cases),
+    schemes: scheme_cases(),
     fragments: fragment_cases(),
     tally: tally_cases(),
     noise: noise_cases(),
@@ -137,19 +151,33 @@ fn randex_cases<C: Curve>(ceremony: Ceremony<C>) -> Vec<Case> {
     })]
 }
 
-fn key_cases<C: Curve>(ceremony: Ceremony<C>) -> Vec<Case> {
-    let (transcript, inbox) = (ceremony.transcript(), ceremony.key_messages());
-    let mut known = PublicShares::<C>::new();
-    ceremony.party(4).verify_keys(&transcript, &received(&inbox), &mut known);
-    let points = complete::<C>(&known, 4, 3).unwrap().iter().flat_map(C::encode_point).collect();
+fn all_key_cases() -> Vec<Case> {
+    let cases = [
+        key_cases::<Ristretto255, Ristretto255>(Domain::Integers),
+        key_cases::<Bls12381, Bls12381>(Domain::Integers),
+        key_cases::<Bls12381, Bls12381G2>(Domain::RootsOfUnity),
+        key_cases::<Ed25519, Ed25519>(Domain::Integers),
+        key_cases::<Secp256k1, Secp256k1>(Domain::Integers),
+    ];
+    cases.into_iter().flatten().collect()
+}
+
+fn key_cases<C: Curve, K: Twin<C>>(domain: Domain) -> Vec<Case> {
+    let ceremony = Ceremony::<C>::in_domain(domain, 4, 1, 3);
+    let (transcript, inbox) = (ceremony.transcript(), ceremony.key_messages_in::<K>());
+    let mut known = PublicShares::<K>::new();
+    ceremony.party(4).verify_keys::<C, K>(&transcript, &received(&inbox), &mut known);
+    let points =
+        complete::<K>(&known, domain, 4, 3).unwrap().iter().flat_map(K::encode_point).collect();
     let claim = Case::strict(inbox[0].1.clone(), move |bytes| {
-        let mut valid = PublicShares::<C>::new();
-        let culprits = ceremony.party(4).verify_keys(&transcript, &[(1, bytes)], &mut valid);
+        let mut valid = PublicShares::<K>::new();
+        let culprits =
+            ceremony.party(4).verify_keys::<C, K>(&transcript, &[(1, bytes)], &mut valid);
         assert_eq!(culprits.len() + valid.len(), 1);
         culprits.is_empty()
     });
-    let public_shares = Case::lenient(points, |bytes| {
-        verify_degree::<C>(&bytes.chunks(C::POINT_SIZE).collect::<Vec<_>>(), 3).is_ok()
+    let public_shares = Case::lenient(points, move |bytes| {
+        verify_degree::<K>(&bytes.chunks(K::POINT_SIZE).collect::<Vec<_>>(), domain, 3).is_ok()
     });
     vec![claim, public_shares]
 }
@@ -165,6 +193,117 @@ fn transcript_cases<C: Curve>(ceremony: Ceremony<C>) -> Vec<Case> {
             ceremony.party(4).find_bad_randex(&parsed, &mut check, &received(&inbox[..1])).is_ok()
         })
     })]
+}
+
+fn scheme_cases() -> Vec<Case> {
+    let chunk = Case::strict(sealing::encrypt(&secret(1), [0; 12], b"chunk").unwrap(), |bytes| {
+        sealing::decrypt(&secret(1), [0; 12], bytes).is_ok()
+    });
+    let cases = [
+        bls_cases::<Bls12381>(),
+        bls_cases::<Bls12381G2>(),
+        frost_cases::<Ristretto255>(),
+        frost_cases::<Ed25519>(),
+        power_cases::<Ristretto255>(),
+        power_cases::<Bls12381>(),
+        power_cases::<Bls12381G2>(),
+        power_cases::<Ed25519>(),
+        power_cases::<Secp256k1>(),
+    ];
+    cases.into_iter().flatten().chain([chunk]).collect()
+}
+
+/// Member j's share of a 2-of-3 key, or for 0 its secret.
+fn share<C: Curve>(j: usize) -> C::Scalar {
+    evaluate(&Hash::new("test key").to_scalars::<C>(2), point(j))
+}
+
+fn public<C: Curve>(j: usize) -> Vec<u8> {
+    C::encode_point(&C::mul_g(&share::<C>(j)))
+}
+
+fn shared_key<C: Curve>() -> SharedKey<C> {
+    let points = [0, 1, 2, 3].map(public::<C>);
+    SharedKey::new(2, Domain::Integers, &points.each_ref().map(Vec::as_slice)).unwrap()
+}
+
+/// A partial, and a public key followed by a signature.
+fn bls_cases<B: Bls>() -> Vec<Case> {
+    let [whole, first, second] = [0, 1, 2].map(|j| bls::sign::<B>(&share::<B>(j), b"message"));
+    let (key, signed) = (shared_key::<B>(), [&public::<B>(0)[..], &whole].concat());
+    let partial = Case::strict(first, move |bytes| {
+        let partials = [(1, bytes), (2, &second[..])];
+        let combined = bls::combine(&key, b"message", &partials);
+        let bad = bls::find_bad(&key, b"message", &partials);
+        assert_eq!(bad, if combined.is_ok() { vec![] } else { vec![0] });
+        combined.inspect(|signature| assert_eq!(*signature, whole)).is_ok()
+    });
+    // Negating both the key and the signature gives another valid pair.
+    let signature = Case::lenient(signed, |bytes| {
+        let (key, signature) = bytes.split_at(bytes.len().min(B::POINT_SIZE));
+        bls::verify::<B>(key, b"message", signature).is_ok()
+    });
+    vec![partial, signature]
+}
+
+/// A commitment, a signature share, and a public key followed by a signature.
+fn frost_cases<F: Frost>() -> Vec<Case> {
+    let nonces =
+        |j| Nonces::new::<F>(&Secret::from_scalar::<F>(&share::<F>(j)), [&secret(1), &secret(2)]);
+    let (key, second) = (shared_key::<F>(), nonces(2).commitment);
+    let list = [(1, &nonces(1).commitment[..]), (2, &second[..])];
+    let session = Session::new(&key, b"message", &list).unwrap();
+    let shares = [1, 2].map(|j| session.sign(j, &share::<F>(j), nonces(j)).unwrap());
+    let signed = [public::<F>(0), session.aggregate(&[&shares[0], &shares[1]]).unwrap()].concat();
+
+    let commitment = Case::strict(nonces(1).commitment, move |bytes| {
+        let session = Session::new(&key, b"message", &[(1, bytes), (2, &second)]);
+        assert_eq!(session.is_ok(), frost::decode_commitment::<F>(bytes).is_ok());
+        session.and_then(|session| session.sign(1, &share::<F>(1), nonces(1))).is_ok()
+    });
+    let key = shared_key::<F>();
+    let response = Case::strict(shares[0].to_vec(), move |bytes| {
+        let accepted = session.verify_share(&key, (1, bytes)).is_ok();
+        let verify = |whole: Vec<u8>| frost::verify::<F>(&public::<F>(0), b"message", &whole);
+        assert_eq!(session.aggregate(&[bytes, &shares[1]]).and_then(verify).is_ok(), accepted);
+        accepted
+    });
+    let signature = Case::strict(signed, |bytes| {
+        let (key, signature) = bytes.split_at(bytes.len().min(F::POINT_SIZE));
+        frost::verify::<F>(key, b"message", signature).is_ok()
+    });
+    vec![commitment, response, signature]
+}
+
+/// A capsule, a share of a coin, and a key's points. Proofs are fresh in each run, and a corpus may
+/// hold those of earlier runs.
+fn power_cases<C: Curve>() -> Vec<Case> {
+    let public_key = shared_key::<C>().public_key;
+    let valid = decryption::Sender::<C>::new(public_key).unwrap().capsule(b"digest");
+    let capsule = Case::lenient(valid.clone(), move |bytes| {
+        let accepted = decryption::open_capsule::<C>(&public_key, b"digest", bytes).is_ok();
+        let shares_a_part = bytes.chunks(16).zip(valid.chunks(16)).any(|(a, b)| a == b);
+        assert!(!accepted || !shares_a_part || bytes == valid, "an altered capsule was accepted");
+        accepted
+    });
+
+    let (key, base) = (shared_key::<C>(), Base::<C>::of_coin(&public_key, b"label"));
+    let [first, second] = [1, 2].map(|j| base.contribute(j, &share::<C>(j)).unwrap());
+    let coin = base.combine(&key, &[(1, &first), (2, &second)]).unwrap();
+    let contribution = Case::lenient(first, move |bytes| {
+        let combined = base.combine(&key, &[(1, bytes), (2, &second)]);
+        assert_eq!(combined.is_ok(), base.verify(&key, (1, bytes)).is_ok());
+        combined.inspect(|combined| assert_eq!(combined.expose(), coin.expose())).is_ok()
+    });
+
+    let points = Case::lenient([0, 1, 2, 3].map(public::<C>).concat(), |bytes| {
+        let points: Vec<_> = bytes.chunks(C::POINT_SIZE).collect();
+        SharedKey::<C>::new(2, Domain::Integers, &points).is_ok_and(|key| {
+            assert!(key.public_share(0).is_err() && key.public_share(points.len()).is_err());
+            (1..=3).all(|j| key.public_share(j).is_ok_and(|y| y == C::mul_g(&share::<C>(j))))
+        })
+    });
+    vec![capsule, contribution, points]
 }
 
 /// The fragments of seven members, each after its length.

@@ -44,4 +44,4 @@ macro_rules! for_decoders {
 }
 
 for_decoders!(dealing, complaint, help, coin_share, randex, key, transcript);
-for_decoders!(fragments, tally, noise, vault);
+for_decoders!(schemes, fragments, tally, noise, vault);

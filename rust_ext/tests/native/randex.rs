@@ -1,11 +1,11 @@
-use adkg_native::curve::{Bls12381, Curve};
+use adkg_native::curve::Curve;
 use adkg_native::keygen::randex::RandexCheck;
 use adkg_native::keygen::transcript::Transcript;
 use adkg_native::poly::{Lagrange, dot, point};
 use ff::Field;
 
 use crate::ceremony::{Ceremony, received};
-use crate::support::{shift_point, shift_scalar, sorted, subsets, torsion};
+use crate::support::{Torsion, shift_point, shift_scalar, sorted, subsets};
 
 on_every_curve!(
     the_extractor_matches_its_definition,
@@ -106,19 +106,19 @@ fn a_message_opens_for_its_recipient_only<C: Curve>() {
     assert_ne!(overheard[0], ceremony.evaluation(3)[0]);
 }
 
-#[test]
-fn parts_outside_g1_change_no_verdict_on_randex() {
-    let ceremony = Ceremony::<Bls12381>::new(4, 1, 3);
+on_curves_with_torsion!(parts_outside_the_group_change_no_verdict_on_randex);
+
+fn parts_outside_the_group_change_no_verdict_on_randex<C: Torsion>() {
+    let ceremony = Ceremony::<C>::new(4, 1, 3);
     let mut inbox = ceremony.randex_to(3);
     inbox[1].1[16] ^= 1;
-    for extra in torsion() {
+    for extra in C::torsion() {
         let mut vectors = ceremony.vectors();
-        for offset in (0..vectors.len()).step_by(3 * 48) {
-            shift_point::<Bls12381>(&mut vectors, offset, extra);
+        for offset in (0..vectors.len()).step_by(3 * C::POINT_SIZE) {
+            shift_point::<C>(&mut vectors, offset, extra);
         }
         let dealers = ceremony.dealers.clone();
-        let transcript =
-            Transcript::<Bls12381>::new(ceremony.parameters, dealers, vectors).unwrap();
+        let transcript = Transcript::<C>::new(ceremony.parameters, dealers, vectors).unwrap();
         let mut check = RandexCheck::new(&transcript, 3);
         assert!(check.accepts(&ceremony.evaluation(3)));
         let liars = ceremony.party(3).find_bad_randex(&transcript, &mut check, &received(&inbox));

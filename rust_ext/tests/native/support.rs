@@ -1,7 +1,8 @@
 //! Repeatable inputs.
 
-use adkg_native::curve::{Bls12381, Curve};
+use adkg_native::curve::{Bls12381, Curve, Ed25519};
 use adkg_native::hash::Hash;
+use curve25519_dalek::constants::EIGHT_TORSION;
 use group::Group;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -45,15 +46,37 @@ pub fn times<P: Group>(point: P, integer: &[u8]) -> P {
     bits.fold(P::identity(), |sum, bit| if bit { sum.double() + point } else { sum.double() })
 }
 
-/// Points of the BLS12-381 curve with no part in G1: of order 3, of order 11 and of large order.
-pub fn torsion() -> [<Bls12381 as Curve>::Point; 3] {
-    const COFACTOR: u128 = 0x396c_8c00_5555_e156_8c00_aaab_0000_aaab;
-    let order_less_one = Bls12381::encode_scalar(&-<Bls12381 as Curve>::Scalar::from(1u64));
-    let on_curve = (1..=255)
-        .filter_map(|x| Bls12381::decode_uncleared(&[&[0x80][..], &[0; 46], &[x]].concat()).ok());
-    let outside = on_curve.map(|point| times(point, &order_less_one) + point);
-    [COFACTOR / 3, COFACTOR / 121, 1].map(|factor| {
-        let mut multiples = outside.clone().map(|point| times(point, &factor.to_be_bytes()));
-        multiples.find(|point| !bool::from(point.is_identity())).unwrap()
-    })
+pub trait Torsion: Curve {
+    /// Points of the curve with no part in the prime-order group.
+    fn torsion() -> [Self::Point; 3];
+}
+
+impl Torsion for Ed25519 {
+    /// Of order 2, 4 and 8.
+    fn torsion() -> [Self::Point; 3] {
+        [4, 2, 1].map(|i| EIGHT_TORSION[i])
+    }
+}
+
+impl Torsion for Bls12381 {
+    /// Of order 3, of order 11 and of large order.
+    fn torsion() -> [Self::Point; 3] {
+        const COFACTOR: u128 = 0x396c_8c00_5555_e156_8c00_aaab_0000_aaab;
+        let order_less_one = Bls12381::encode_scalar(&-<Bls12381 as Curve>::Scalar::from(1u64));
+        let on_curve = (1..=255).filter_map(|x| {
+            Bls12381::decode_uncleared(&[&[0x80][..], &[0; 46], &[x]].concat()).ok()
+        });
+        let outside = on_curve.map(|point| times(point, &order_less_one) + point);
+        [COFACTOR / 3, COFACTOR / 121, 1].map(|factor| {
+            let mut multiples = outside.clone().map(|point| times(point, &factor.to_be_bytes()));
+            multiples.find(|point| !bool::from(point.is_identity())).unwrap()
+        })
+    }
+}
+
+/// `count` members of 1..=n, in rising order and with irregular gaps.
+pub fn scattered(count: usize, n: usize) -> Vec<usize> {
+    let mut members: Vec<usize> = (1..=n).collect();
+    members.sort_by_key(|j| ((j + count) as u64).pow(2).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    sorted(members[..count].to_vec())
 }
