@@ -9,18 +9,22 @@ from hypothesis import strategies as st
 from msgspec import msgpack
 
 from adkg.crypto import (
+    BLS_CURVES,
     CURVES,
+    FROST_CURVES,
     Code,
     Handshake,
     InvalidData,
     Party,
     Secret,
+    SharedKey,
     Tally,
     check_point,
     hash_to_curve,
     multi_exp,
     verify_degree,
     verify_signature,
+    verify_threshold_signature,
 )
 from adkg.protocols import messages
 from tests.crypto import members
@@ -98,6 +102,45 @@ def curve_calls(curve):
 
 
 @cache
+def scheme_calls(curve):
+    ceremony = members.ceremony(curve)
+    points = members.public_shares(ceremony)
+    shares = {j: ceremony[j].party.key_share(ceremony[j].evaluation) for j in (1, 2, 3)}
+    key = SharedKey(curve, "integers", K, points)
+    base = key.coin_base(b"")
+    coins = {j: base.contribute(j, share) for j, share in shares.items()}
+    calls = {
+        "SharedKey": (points[0], lambda j, b: SharedKey(curve, "integers", j, [b, *points[1:]])),
+        "open_capsule": (key.sender().capsule(b""), lambda j, b: key.open_capsule(b"", b)),
+        "find_bad": (coins[2], lambda j, b: base.find_bad([(j, b), (j, b)])),
+        "combine": (coins[2], lambda j, b: base.combine({**coins, j: b})),
+    }
+    if curve in BLS_CURVES:
+        parts = {j: key.bls_sign(share, b"") for j, share in shares.items()}
+        signature = key.bls_combine(b"", parts)
+        calls["bls_combine"] = parts[2], lambda j, b: key.bls_combine(b"", {**parts, j: b})
+        calls["find_bad_partials"] = parts[2], lambda j, b: key.find_bad_partials(b"", [(j, b)] * 2)
+    elif curve in FROST_CURVES:
+        nonces = {j: key.nonces(share) for j, share in shares.items()}
+        first, second, third = ((j, nonces[j].commitment) for j in shares)
+        session = key.session(b"", [first, second, third])
+        parts = [session.sign(j, share, nonces[j]) for j, share in shares.items()]
+        signature = session.aggregate(parts)
+        calls["session"] = second[1], lambda j, b: key.session(b"", [first, (j, b), third])
+        calls["verify_share"] = parts[1], session.verify_share
+        calls["aggregate"] = parts[0], lambda j, b: session.aggregate([b, *parts[1:]])
+    else:
+        return calls
+    calls["verify"] = signature, lambda j, b: verify_threshold_signature(curve, points[0], b"", b)
+    return calls
+
+
+def broadly(curves):
+    """The bindings are the same code on every curve, so only the first is tried by default."""
+    return [curves[0], *(pytest.param(curve, marks=pytest.mark.slow) for curve in curves[1:])]
+
+
+@cache
 def other_calls():
     key, signature, code = seed(1).identity_key(), seed(1).sign(b""), Code(2, 20)
     fragments = dict(enumerate(code.encode(bytes(range(20)), [1, 2, 3]), 1))
@@ -132,9 +175,15 @@ def assert_no_panic(valid, call):
 
 
 @pytest.mark.parametrize("name", curve_calls(CURVES[0]))
-@pytest.mark.parametrize("curve", CURVES)
+@pytest.mark.parametrize("curve", broadly(CURVES))
 def test_no_bytes_make_a_curve_call_panic(curve, name):
     assert_no_panic(*curve_calls(curve)[name])
+
+
+@pytest.mark.parametrize("curve", CURVES)
+def test_no_bytes_make_a_scheme_call_panic(curve):
+    for valid, call in scheme_calls(curve).values():
+        assert_no_panic(valid, call)
 
 
 @pytest.mark.parametrize("name", other_calls())
@@ -164,6 +213,8 @@ FRAME = messages.encode(
         messages.Need(300),
         messages.Done(bytes(32)),
         messages.Retire(),
+        messages.Request([(1, bytes(64))]),
+        messages.Reply(bytes(64), b"", bytes(64)),
     ]
 )
 fields = st.one_of(
@@ -175,7 +226,7 @@ fields = st.one_of(
     st.floats(),
 )
 shaped = st.builds(
-    lambda tag, rest: [[tag, *rest]], st.integers(0, 19), st.lists(fields, max_size=5)
+    lambda tag, rest: [[tag, *rest]], st.integers(0, 24), st.lists(fields, max_size=5)
 )
 
 

@@ -68,7 +68,7 @@ def test_an_error_does_not_depend_on_the_secret(curve):
                 attempt()
             yield repr(error.value)
 
-    assert list(messages(b"\xfe" * 32)) == list(messages(b"\xfd" * 32))
+    assert list(messages(b"\xff" * 32)) == list(messages(b"\xff" * 16 + b"\xfd" * 16))
 
 
 def test_random_secrets_differ():

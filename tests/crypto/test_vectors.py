@@ -9,7 +9,7 @@ from py_ecc.bls.hash import expand_message_xmd
 from adkg.crypto import InvalidData, Secret, check_point, hash_to_curve, multi_exp
 from tests.shared_files import shared_file
 
-RISTRETTO, BLS = "ristretto255", "bls12-381"
+RISTRETTO, BLS, BLS_G2 = "ristretto255", "bls12-381", "bls12-381-g2"
 RFC_9496 = "ristretto255/rfc9496.json"
 EXPANDER = "hash-to-curve/expand_message_xmd_SHA512_38.json"
 
@@ -108,13 +108,34 @@ def test_bls12_381_hash_to_curve():
         assert hash_to_curve(BLS, suite["dst"].encode(), case["msg"].encode()) == compressed
 
 
-def test_bls12_381_deserialization():
-    cases = vectors("eth-bls/deserialization_G1.json")
+def test_bls12_381_g2_hash_to_curve():
+    suite = vectors("hash-to-curve/BLS12381G2_XMD_SHA-256_SSWU_RO_.json")
+    modulus = int(suite["field"]["p"], 16)
+    assert suite["vectors"]
+    for case in suite["vectors"]:
+        (x0, x1), (y0, y1) = ([int(part, 16) for part in case["P"][c].split(",")] for c in "xy")
+        first = 1 << 383 | (2 * (y1 or y0) > modulus) << 381 | x1
+        hashed = hash_to_curve(BLS_G2, suite["dst"].encode(), case["msg"].encode())
+        assert hashed == first.to_bytes(48) + x0.to_bytes(48)
+
+
+def test_secp256k1_hash_to_curve():
+    suite = vectors("hash-to-curve/secp256k1_XMD_SHA-256_SSWU_RO_.json")
+    assert suite["vectors"]
+    for case in suite["vectors"]:
+        x, y = int(case["P"]["x"], 16), int(case["P"]["y"], 16)
+        hashed = hash_to_curve("secp256k1", suite["dst"].encode(), case["msg"].encode())
+        assert hashed == bytes([2 + y % 2]) + x.to_bytes(32)
+
+
+@pytest.mark.parametrize(("curve", "group"), [(BLS, "G1"), (BLS_G2, "G2")])
+def test_bls12_381_deserialization(curve, group):
+    cases = vectors(f"eth-bls/deserialization_{group}.json")
     assert {case["output"] for case in cases.values()} == {True, False}
     for case in cases.values():
-        point = bytes.fromhex(case["input"]["pubkey"])
+        [point] = map(bytes.fromhex, case["input"].values())
         if case["output"]:
-            assert multi_exp(BLS, [((1).to_bytes(32), point)]) == point
+            assert multi_exp(curve, [((1).to_bytes(32), point)]) == point
         else:
             with pytest.raises(InvalidData):
-                check_point(BLS, point)
+                check_point(curve, point)

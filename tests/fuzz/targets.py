@@ -74,6 +74,11 @@ class Frames:
                 messages.Help(2, bytes(160)),
                 messages.Coin(1, 1, bytes(96)),
                 messages.Fetch(),
+                messages.Partial(bytes(96)),
+                messages.Invite(bytes(64)),
+                messages.Request([(1, bytes(64))]),
+                messages.Reply(bytes(64), bytes(32), bytes(64)),
+                messages.Signature(bytes(64)),
                 recording(curve).outcome,
             ]
             self.seeds += [bytes([choice, 3]) + messages.encode([message]) for message in unusual]
