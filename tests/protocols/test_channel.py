@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from adkg.ceremony.runner import Diverged
+from adkg.crypto import InvalidData
 from adkg.protocols import messages
 from adkg.protocols.channel import Channel, Signal
 from adkg.protocols.events import Fault, Output
@@ -73,6 +74,30 @@ async def test_a_bad_frame_is_blamed_once_with_bounded_evidence_and_stops_nothin
     assert [(e.member, e.fault) for e in outbox.events] == [(j, Fault.MALFORMED) for j in (2, 3)]
     assert len(outbox.events[0].evidence) == 512
     assert senders == [2]
+
+
+@on_a_channel
+async def test_a_frame_is_abandoned_at_its_first_invalid_message(channel):
+    heard = []
+
+    def handle(sender, need):
+        if need.instance == 2:
+            raise InvalidData("no such instance")
+        heard.append(need.instance)
+
+    channel.on(Need, handle)
+    frames = [frame(2, Need(1), Need(2), Need(3)), frame(2, Need(4))]
+    [blame] = (await channel.step(frames, tick=False)).events
+    assert (blame.member, blame.fault, heard) == (2, Fault.MALFORMED, [1, 4])
+
+
+@on_a_channel
+async def test_a_frame_of_more_than_1024_messages_is_refused_whole(channel):
+    senders = []
+    channel.on(Fetch, lambda sender, _: senders.append(sender))
+    frames = [frame(2, *[Fetch()] * 1024), frame(3, *[Fetch()] * 1025)]
+    [blame] = (await channel.step(frames, tick=False)).events
+    assert (blame.member, blame.fault, senders) == (3, Fault.MALFORMED, [2] * 1024)
 
 
 @on_a_channel

@@ -21,6 +21,7 @@ def charge(*batch):
 )
 def test_every_rule_firing_in_a_frame_of_its_own_fits_the_budget(n, t, curve):
     small, point = World(curve=curve), point_size(curve)
+    work = point_size("bls12-381") if curve == "bls12-381-g2" else point  # A G2 key is made in G1.
     keys = small.committee.encryption_keys[:1] * n
     dealing = Party(curve, small.sid, t, n - t, 1, small.seed(1), keys).dealing_size(1)
     fragment = bytes(Code(t + 1, dealing).fragment_size)
@@ -39,14 +40,15 @@ def test_every_rule_firing_in_a_frame_of_its_own_fits_the_budget(n, t, curve):
     )
     per_proposer = charge(m.Echo(proposers, members), m.Ready(proposers, members), vote)
     per_proposer += m.MAX_ROUND * charge(*[vote] * 8, coin)
-    outcome = m.Outcome(members, bytes(n * 2 * (t + 1) * point), bytes((n + 1) * point))
+    outcome = m.Outcome(members, bytes(n * 2 * (t + 1) * work), bytes((n + 1) * point))
     closing = m.Randex(bytes(64)), m.Confirm(bytes(64)), m.Done(bytes(32)), m.Retire(), m.Retired()
-    once = charge(m.Propose(bytes(dealing)), m.Propose(members), m.Key(bytes(2 * point + 96)))
+    claim = 2 * work + 96 + (point if point != work else 0)
+    once = charge(m.Propose(bytes(dealing)), m.Propose(members), m.Key(bytes(claim)))
     after_a_restart_too = 2 * charge(*closing, m.Fetch(), outcome)
     worst = n * per_dealer + (t + 1) * per_proposer + once + after_a_restart_too
 
     budget = peer_budget(Committee(small.sid, curve, t, n - t, keys, keys))
-    assert worst <= budget <= 2 * worst
+    assert worst <= budget <= 2 * worst * point // work
 
 
 def test_a_member_is_muted_past_its_budget_and_not_before(stage_of):

@@ -107,10 +107,21 @@ def test_a_source_that_lies_about_the_outcome_or_stays_silent_is_passed_over(lef
     assert stage.sent(Fetch, by=[4], to=[1])
     if field:
         outcome = stage.emitted(2, Output)[0].outcome
-        stage.send(1, [4], replace(outcome, **{field: getattr(outcome, field)[::-1] + b"\x01"}))
+        stage.send(1, [4], replace(outcome, **{field: b"\xff" + getattr(outcome, field)[:-1]}))
     stage.deliver(by=stage.honest)
     assert_retired_with_one_key(stage)
     assert stage.blamed() == ({(1, Fault.BAD_OUTCOME)} if field else set())
+
+
+@pytest.mark.parametrize("excess", [0, 1])
+@pytest.mark.parametrize(("field", "points"), [("vectors", 2 * 4 * 2), ("points", 5)])
+def test_an_outcome_longer_than_any_true_one_is_blamed(stage_of, field, points, excess):
+    world = World()
+    stage = stage_of(world, world.generate, corrupt=[4])
+    stage.send(4, [1], replace(Outcome(b"\x07", b"", b""), **{field: bytes(32 * points + excess)}))
+    assert stage.blamed() == ({(4, Fault.MALFORMED)} if excess else set())
+    stage.deliver()
+    assert_retired_with_one_key(stage)
 
 
 def test_t_members_cannot_make_anyone_fetch_or_retire(stage_of):
@@ -203,6 +214,33 @@ def test_a_member_that_must_not_vote_still_gets_its_share(stage_of):
     stage.deliver()
     assert_retired_with_one_key(stage)
     assert {type(message) for message in stage.sent(by=[4])} == {Fetch, Confirm, Retire, Retired}
+
+
+@pytest.mark.parametrize("is_stored", [True, False])
+def test_a_stored_share_lets_a_member_retire_though_no_randex_is_resent(stage_of, is_stored):
+    world = World()
+    before = stage_of(world, world.generate)
+    before.deliver()
+    outcome, seed = before.emitted(4, Output)[0].outcome, world.seed(4)
+
+    async def program(channel):
+        generation = KeyGeneration(channel, world.committee, world.identity(4), seed)
+        await generation.run(vote=False, stored=outcome if is_stored else None)
+
+    stage = stage_of(world, program, corrupt=[1, 2, 3])
+    stage.wait(None)
+    assert seed.reveal()
+    for j in 1, 2, 3:
+        stage.send(j, [4], outcome, *before.sent((Confirm, Done, Retire, Retired), by=[j], to=[4]))
+    stage.wait(None)
+    assert not stage.blamed()
+    assert not stage.emitted(4, Output)
+    assert (4 in stage.results) == is_stored
+    if is_stored:
+        assert {type(message) for message in stage.sent()} == {Confirm, Retire, Retired}
+        assert stage.sent(Confirm) == before.sent(Confirm, by=[4])
+        with pytest.raises(InvalidData, match="erased"):
+            seed.reveal()
 
 
 def test_a_member_without_its_one_use_key_learns_the_outcome_and_confirms_nothing(stage_of):

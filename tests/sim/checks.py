@@ -3,7 +3,10 @@
 from collections import Counter
 
 import adkg
-from adkg.crypto import Secret, verify_degree
+from adkg.crypto import BLS_CURVES, CURVES, Secret, verify_degree
+
+SETTINGS = [(curve, "integers") for curve in CURVES] + [(c, "roots-of-unity") for c in BLS_CURVES]
+"""Every curve, with each domain that it has."""
 
 
 def checked_run(n, **options):
@@ -14,7 +17,8 @@ def checked_run(n, **options):
     assert list(report.keys) == honest
     assert len(record.dealers) >= n - record.faults
     assert record.threshold == options.get("k", 2 * record.faults + 1)
-    verify_degree(record.curve, [record.public_key, *record.public_shares], record.threshold)
+    points = [record.public_key, *record.public_shares]
+    verify_degree(record.curve, points, record.threshold, options.get("domain", "integers"))
     for j, key in report.keys.items():
         assert (key.public_key, key.record.public_shares) == (
             record.public_key,

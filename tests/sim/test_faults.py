@@ -7,7 +7,7 @@ import pytest
 
 from adkg.crypto import CURVES
 from adkg.sim import FAULTS, SCHEDULES
-from tests.sim.checks import blames, checked_run, paths
+from tests.sim.checks import SETTINGS, blames, checked_run, paths
 
 # The fault that each of the kind's members must be blamed for, and the path that it must force.
 EXPECTED = {
@@ -27,14 +27,18 @@ EXPECTED = {
 }
 
 
-@pytest.mark.parametrize("curve", CURVES)
+@pytest.mark.parametrize(
+    ("curve", "domain"),
+    [pytest.param(c, d, marks=() if d == "integers" else pytest.mark.slow) for c, d in SETTINGS],
+)
 @pytest.mark.parametrize("kind", FAULTS)
-def test_t_members_of_one_kind_are_survived_and_blamed(kind, curve):
+def test_t_members_of_one_kind_are_survived_and_blamed(kind, curve, domain):
     fault, path = EXPECTED[kind]
     # At random, all may retire before anyone misses a withheld dealing.
     schedules = {"bad-coin": "split", "withhold": "lockstep", "bad-fragment": "lockstep"}
     schedule = schedules.get(kind, "random")
-    report = checked_run(7, curve=curve, faulty={1: kind, 5: kind}, schedule=schedule)
+    faulty = {1: kind, 5: kind}
+    report = checked_run(7, curve=curve, domain=domain, faulty=faulty, schedule=schedule)
     assert not fault or blames(report) >= {(1, fault), (5, fault)}
     assert not path or paths(report)[path]
     if kind == "equivocate":  # The other one splits evenly, and neither dealing is delivered.
@@ -72,10 +76,10 @@ def test_every_pair_of_kinds_is_survived(kinds):
         run_pair(kinds, Random(f"{kinds} {schedule}").choice(CURVES), schedule)
 
 
-@pytest.mark.parametrize("curve", CURVES)
-def test_mixed_kinds_force_the_rare_paths_in_one_run(curve):
+@pytest.mark.parametrize(("curve", "domain"), SETTINGS)
+def test_mixed_kinds_force_the_rare_paths_in_one_run(curve, domain):
     faulty = {2: "bad-share", 5: "bad-fragment", 8: "bad-randex", 11: "bad-key"}
-    report = checked_run(13, curve=curve, faulty=faulty, schedule="split")
+    report = checked_run(13, curve=curve, domain=domain, faulty=faulty, schedule="split")
     assert paths(report).keys() >= {"coin", "dissemination", "recovery", "help", "key-culprit"}
     assert blames(report) >= {(2, "bad-share"), (8, "bad-randex"), (11, "bad-key")}
 
@@ -87,9 +91,11 @@ def test_all_kinds_at_once_are_survived(curve):
     checked_run(3 * len(FAULTS) + 1, curve=curve, faulty=faulty)
 
 
-@pytest.mark.parametrize("curve", CURVES)
-def test_a_laggard_catches_up_despite_a_liar(curve):
-    report = checked_run(4, curve=curve, faulty={1: "bad-randex"}, schedule="laggard")
+@pytest.mark.parametrize(("curve", "domain"), SETTINGS)
+def test_a_laggard_catches_up_despite_a_liar(curve, domain):
+    report = checked_run(
+        4, curve=curve, domain=domain, faulty={1: "bad-randex"}, schedule="laggard"
+    )
     [laggard] = [node for node in report.nodes if node.paths.get("catch-up")]
     assert laggard.blamed == [1]
 

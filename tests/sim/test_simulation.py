@@ -20,7 +20,7 @@ ROOT = Path(__file__).resolve().parents[2]
 def without_measurements(report):
     values = report.to_dict()
     for node in values["nodes"]:
-        del node["cpu_seconds"], node["peak_rss_bytes"]
+        del node["cpu_seconds"], node["kernel_seconds"], node["peak_rss_bytes"]
     return values
 
 
@@ -154,6 +154,7 @@ def test_an_error_in_a_users_class_reaches_the_caller(method):
         ({"n": 7, "k": 2}, "k from 3 to 5"),
         ({"n": 7, "k": 6}, "k from 3 to 5"),
         ({"curve": "p-256"}, "ristretto255"),
+        ({"curve": "ed25519", "domain": "roots-of-unity"}, "bls12-381"),
         ({"faulty": {1: "silent", 2: "silent"}}, "at most 1"),
         ({"faulty": {5: "silent"}}, "from 1 to 4"),
         ({"faulty": {1: "rude"}}, "bad-share"),
