@@ -1,0 +1,68 @@
+"""The frost crates load what `adkg export --format frost` prints, and sign with it."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import adkg
+from adkg.cli.keys import export
+from adkg.crypto import FROST_CURVES
+
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.parametrize("curve", ["ristretto255", "ed25519", "secp256k1"]),
+]
+
+CRATE = Path(__file__).parent / "frost_signer"
+MESSAGE = "pay 5 to Zoe"
+
+
+@pytest.fixture(scope="module")
+def program():
+    command = ["cargo", "build", "--locked", "--message-format=json-render-diagnostics"]
+    lines = subprocess.check_output(command, cwd=CRATE).splitlines()
+    [path] = filter(None, (json.loads(line).get("executable") for line in lines))
+    return path
+
+
+@pytest.fixture
+def record(curve, tmp_path):
+    """A 5-of-7 key, with each member's home in the test's folder."""
+    return adkg.simulate(7, k=5, curve=curve, out=tmp_path / "homes").record
+
+
+@pytest.fixture
+def sign(program, record, tmp_path):
+    def exported(member, *flags):
+        home = tmp_path / "homes" / f"node-{member}"
+        arguments = ["--home", str(home), "--format", "frost", *flags]
+        path = tmp_path / f"{member}{''.join(flags)}.json"
+        path.write_text(CliRunner().invoke(export, arguments, catch_exceptions=False).stdout)
+        return path
+
+    def run(members):
+        files = [exported(1), *(exported(j, "--secret") for j in members)]
+        command = [program, record.curve, MESSAGE, *files]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    return run
+
+
+def test_k_exported_packages_sign_for_the_key(sign, record, tmp_path):
+    for members in [1, 2, 3, 4, 5], [7, 2, 6, 3, 5]:
+        result = sign(members)
+        assert result.returncode == 0, result.stderr
+        if record.curve in FROST_CURVES:
+            signed = record.curve, record.public_key, bytes.fromhex(result.stdout)
+            adkg.verify_signature(*signed, MESSAGE.encode())
+            with pytest.raises(adkg.AdkgError):
+                adkg.verify_signature(*signed, b"another message")
+    public = json.loads((tmp_path / "1.json").read_text())
+    assert public["verifying_key"] == record.public_key.hex()
+
+
+def test_the_packages_carry_the_threshold(sign):
+    assert "IncorrectNumberOfCommitments" in sign([1, 2, 3, 4]).stderr
