@@ -17,6 +17,7 @@ from adkg.net.address import Address
 from adkg.net.connection import Roster
 from adkg.net.links import Links
 from adkg.node.home import Home
+from adkg.node.overview import checked_key
 from adkg.node.wiring import Way, Wiring, linger_after, listen_at
 from adkg.protocols.channel import Channel
 from adkg.protocols.events import Blame, Event, Signed
@@ -35,7 +36,7 @@ class SigningNode:
     def __init__(
         self, home: Home, message: bytes, key: str | None, peers: Mapping[int, str] | None
     ) -> None:
-        self.key, self.result = home.key(key), Combined(b"", [])
+        self.key, self.result = checked_key(home, key), Combined(b"", [])
         record = self.key.record
         require_signing(record.curve)
         if strangers := [j for j in peers or () if j not in range(1, record.n + 1)]:
