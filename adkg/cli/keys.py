@@ -41,7 +41,7 @@ def export(
     found = options.open_key(home, key, passphrase_file)
     if form in ("record", "pem"):
         if secret:
-            raise UsageError(f"a {form} is public, and holds no share. Drop --secret, or --format.")
+            raise UsageError(f"the {form} format holds no share. Drop --secret, or --format.")
         text = found.record.to_json() if form == "record" else exports.export_pem(found.record)
         click.echo(text.encode(), nl=False)
     elif form == "eip2335":

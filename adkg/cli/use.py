@@ -47,7 +47,8 @@ def _bytes_option(name: str, *, drand: bool = False) -> Callable[[options.F], op
             text, digits, path = (arguments.pop(name + end) for end in ("", "_hex", "_file"))
             round = arguments.pop("drand_round", None)
             if [text, digits, path, round].count(None) != 3:
-                raise UsageError(f"give exactly one of --{name}, --{name}-hex and --{name}-file.")
+                others = f"--{name}-hex, --{name}-file" + ", --drand-round" * drand
+                raise UsageError(f"give the {name} once, with one of: --{name}, {others}.")
             if path is not None:
                 with _reading(path) as file:
                     value = file.read()
@@ -88,7 +89,7 @@ def combine(record: str, partials: tuple[str, ...], message: bytes, as_json: boo
     from adkg.ceremony.record import Record
     from adkg.schemes.signatures import combine
 
-    with _reporting_rejections():
+    with _reporting_rejections(as_json):
         _print(combine(Record.load(record), partials, message), "signature", as_json)
 
 
@@ -151,11 +152,10 @@ def verify_signature(
     from adkg.ceremony.files import parse_hex
     from adkg.schemes.signatures import verify_signature
 
-    key = parse_hex(public_key, None, "--public-key", "Correct it.")
     try:
-        verify_signature(
-            curve, key, parse_hex(signature, None, "--signature", "Correct it."), message
-        )
+        key = parse_hex(public_key, None, "--public-key", "Correct it.")
+        value = parse_hex(signature, None, "--signature", "Correct it.")
+        verify_signature(curve, key, value, message)
     except AdkgError as error:
         if as_json:
             options.print_json({"valid": False, "error": str(error)})
@@ -197,9 +197,9 @@ def partial_decrypt(
     from adkg.schemes.encryption import Ciphertext, contribute
 
     found = options.open_key(home, key, passphrase_file)
-    with _reading(file) as source:
+    with _rereading(file) as source:
         ciphertext = Ciphertext.open(found.record, source)
-    click.echo(f"{file} is intact, and has the label {ciphertext.label!r}.", err=True)
+    click.echo(f"{ciphertext.place} is intact, and has the label {ciphertext.label!r}.", err=True)
     click.echo(contribute(found, ciphertext, label).to_json(), nl=False)
 
 
@@ -214,7 +214,7 @@ def decrypt(record: str, file: str, partials: tuple[str, ...], output: str) -> N
     from adkg.schemes.encryption import decrypt
 
     found = Record.load(record)
-    with _reporting_rejections(), _reading(file) as source, _writing(output, 0o600) as target:
+    with _reporting_rejections(), _rereading(file) as source, _writing(output, 0o600) as target:
         _warn(decrypt(found, source, partials, target))
 
 
@@ -241,7 +241,7 @@ def coin(record: str, partials: tuple[str, ...], label: bytes, as_json: bool) ->
     from adkg.ceremony.record import Record
     from adkg.schemes.coin import coin
 
-    with _reporting_rejections():
+    with _reporting_rejections(as_json):
         _print(coin(Record.load(record), partials, label), "coin", as_json)
 
 
@@ -263,13 +263,17 @@ def _warn(rejected: Iterable["Rejection"]) -> None:
 
 
 @contextmanager
-def _reporting_rejections() -> Iterator[None]:
+def _reporting_rejections(as_json: bool = False) -> Iterator[None]:
+    from msgspec import to_builtins
+
     from adkg.schemes.partials import TooFewPartials
 
     try:
         yield
     except TooFewPartials as error:
         _warn(error.rejected)
+        if as_json:
+            options.print_json({"error": str(error), "rejected": to_builtins(error.rejected)})
         raise
 
 
@@ -284,6 +288,23 @@ def _reading(path: str) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
+def _rereading(path: str) -> Iterator[IO[bytes]]:
+    """A ciphertext is read twice, so one from a pipe waits in a nameless file. It is no secret."""
+    import shutil
+    import tempfile
+
+    with _reading(path) as file:
+        if file.seekable():
+            yield file
+            return
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(file, copy)
+            copy.seek(0)
+            copy.raw.name = getattr(file, "name", path)  # type: ignore[attr-defined]
+            yield copy
+
+
+@contextmanager
 def _writing(path: str, mode: int) -> Iterator[IO[bytes]]:
     """A new file, which appears whole or not at all."""
     from pathlib import Path
@@ -291,10 +312,12 @@ def _writing(path: str, mode: int) -> Iterator[IO[bytes]]:
     if path == "-":
         yield click.open_file(path, "wb")
         return
+    if not path or path.endswith(os.sep) or Path(path).is_dir():
+        raise UsageError(f"-o {path!r} does not name a file. Give the name of a new one.")
     target = Path(path)
     if os.path.lexists(target):
         raise UsageError(f"{path}: it exists already. Remove it, or choose another name with -o.")
-    draft = target.with_name(f".{target.name}.{os.getpid()}.new")
+    draft = target.with_name(f".adkg-{os.urandom(8).hex()}.new")
     try:
         descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     except OSError as error:
@@ -304,6 +327,8 @@ def _writing(path: str, mode: int) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(descriptor)
+        if os.path.lexists(target):  # Reading from a pipe may have taken any time.
+            raise UsageError(f"{path}: it has appeared meanwhile. Choose another name with -o.")
         draft.rename(target)
     except OSError as error:
         raise AdkgError(f"{path}: {error.strerror}. Nothing was kept; try again.") from None

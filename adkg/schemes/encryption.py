@@ -29,7 +29,7 @@ def encrypt(record: Record, source: IO[bytes], target: IO[bytes], *, label: str 
     """Anyone may. The label is public and cannot be changed: members see it before they help."""
     record._verify_once()
     if not (label.isprintable() and len(label.encode()) <= _MAX_LABEL):
-        raise UsageError(f"--label must be printable, and at most {_MAX_LABEL} bytes. Shorten it.")
+        raise UsageError(f"--label must be one line of at most {_MAX_LABEL} printable bytes.")
     sender, digest = record._shared_key().sender(), sha256()
 
     def write(data: bytes) -> None:
@@ -104,11 +104,8 @@ class Ciphertext(Struct, frozen=True):
 
     @classmethod
     def open(cls, record: Record, source: IO[bytes]) -> Self:
-        place, key, digest = (
-            str(getattr(source, "name", "ciphertext")),
-            record._shared_key(),
-            sha256(),
-        )
+        place = str(getattr(source, "name", "ciphertext"))
+        key, digest = record._shared_key(), sha256()
         damaged = AdkgError(f"{place}: it has been altered or cut short. Get a fresh copy.")
 
         def take(size: int) -> bytes:

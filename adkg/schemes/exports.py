@@ -96,6 +96,6 @@ def export_pem(record: Record) -> str:
 def require_curve(record: Record, form: str, curves: Collection[str]) -> None:
     if record.curve not in curves:
         raise UsageError(
-            f"the {form} format is defined for keys on {' and '.join(curves)}, and this one is on "
+            f"the {form} format is only for keys on {', '.join(curves)}, and this one is on "
             f"{record.curve}. Use --format json."
         )

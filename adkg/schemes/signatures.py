@@ -5,7 +5,13 @@ from hashlib import sha256
 
 from adkg.ceremony.key import Key
 from adkg.ceremony.record import Record
-from adkg.crypto import BLS_CURVES, FROST_CURVES, InvalidData, verify_threshold_signature
+from adkg.crypto import (
+    BLS_CURVES,
+    FROST_CURVES,
+    InvalidData,
+    point_size,
+    verify_threshold_signature,
+)
 from adkg.errors import AdkgError, UsageError
 from adkg.protocols.committee import resolve_curve
 from adkg.schemes.partials import Combined, Partial, Pile, combine_pile
@@ -29,6 +35,11 @@ def combine(record: Record, partials: Pile, message: bytes) -> Combined:
 def verify_signature(curve: str, public_key: bytes, signature: bytes, message: bytes) -> None:
     """Raise AdkgError unless the signature is valid."""
     require_signing(curve := resolve_curve(curve))
+    if len(public_key) != point_size(curve):
+        raise AdkgError(
+            f"the public key is not valid: on {curve} it has {point_size(curve)} bytes, not "
+            f"{len(public_key)}. Check the curve against the key's record."
+        )
     try:
         verify_threshold_signature(curve, public_key, message, signature)
     except InvalidData as error:
