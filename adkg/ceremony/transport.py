@@ -49,7 +49,7 @@ class Carrier:
     def __init__(self, transport: Transport, sid: bytes, peers: list[int]) -> None:
         self.foreign = 0
         self._transport = transport
-        self._label = WIRE_VERSION.to_bytes(2) + sid[:14]
+        self._label = WIRE_VERSION.to_bytes(2) + sid
         # A task per peer, so that an absent one holds nobody up.
         self._outgoing = {peer: _Outgoing() for peer in peers}
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 from adkg.crypto import InvalidData, Nonces, Secret, Session, SharedKey
 from adkg.protocols.channel import Channel, Signal
 from adkg.protocols.events import Fault
-from adkg.protocols.limits import MAX_REFUSALS
+from adkg.protocols.limits import MAX_REFUSALS, most_sessions
 from adkg.protocols.messages import Invite, Reply, Request, encode
 
 _MOST_TURNS = 3
@@ -24,32 +24,41 @@ class Signer:
     def __init__(self, channel: Channel, key: SharedKey, share: Secret, message: bytes) -> None:
         self._channel, self._key, self._share, self._message = channel, key, share, message
         self._nonces: dict[int, Nonces] = {}
+        # Answers are larger than invitations, and links keep them, so their number has a limit.
+        self._answers_left = dict.fromkeys(channel.members, most_sessions(channel.n))
         channel.on(Invite, self._on_invite)
         channel.on(Request, self._on_request)
 
     def _on_invite(self, coordinator: int, invite: Invite) -> None:
+        if not self._answers_left[coordinator]:
+            return
         # The coordinator may have restarted with a request still on its way. If both runs had the
         # same commitment, the share for that request would look like cheating to the new one.
         self._nonces.pop(coordinator, None)
         self._reply(coordinator, invite.tag, b"")
 
     def _on_request(self, coordinator: int, request: Request) -> None:
+        if not self._answers_left[coordinator]:
+            return
         me, nonces, share = self._channel.me, self._nonces.get(coordinator), b""
         try:
             mine = dict(request.commitments).get(me)
             if mine is None:
                 raise InvalidData("it leaves out this member")
-            session = self._key.session(self._message, request.commitments)
-            # Any other commitment is altered, spent, or from before a restart.
+            # Any other commitment is altered, spent, or from before a restart. Refusing it at once
+            # means that a coordinator pays a round trip for each session that it makes us build.
             if nonces and nonces.commitment == mine:
+                session = self._key.session(self._message, request.commitments)
                 share = session.sign(me, self._share, self._nonces.pop(coordinator))
         except InvalidData as error:
             reason = f"its signing request is invalid: {error}"
             self._channel.blame(coordinator, Fault.BAD_REQUEST, reason, encode([request]))
+            self._answers_left[coordinator] = 0
         else:
             self._reply(coordinator, mine, share)
 
     def _reply(self, coordinator: int, answers: bytes, share: bytes) -> None:
+        self._answers_left[coordinator] -= 1
         if coordinator not in self._nonces:
             self._nonces[coordinator] = self._key.nonces(self._share)
         self._channel.send(coordinator, Reply(answers, share, self._nonces[coordinator].commitment))

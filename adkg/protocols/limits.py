@@ -33,7 +33,11 @@ MAX_REFUSALS = 8
 """How often a FROST coordinator lets one signer claim that it has restarted."""
 
 
+def most_sessions(n: int) -> int:
+    """Of one FROST coordinator, allowing for four runs in which every signer does its worst."""
+    return 4 * n * (MAX_REFUSALS + 1)
+
+
 def signing_budget(n: int, k: int) -> int:
-    """The same for one signature: four runs of a coordinator, each with all its sessions."""
-    sessions = n * MAX_REFUSALS + n - k + 1
-    return 4 * sessions * (2 * _HEADER + 70 * k + 170)
+    """As `peer_budget`, for one signature."""
+    return most_sessions(n) * (2 * _HEADER + 70 * k + 170)

@@ -28,7 +28,7 @@ _MAX_LABEL = 1024
 def encrypt(record: Record, source: IO[bytes], target: IO[bytes], *, label: str = "") -> None:
     """Anyone may. The label is public and cannot be changed: members see it before they help."""
     record._verify_once()
-    if not (label.isprintable() and len(label.encode()) <= _MAX_LABEL):
+    if not _is_label(label):
         raise UsageError(f"--label must be one line of at most {_MAX_LABEL} printable bytes.")
     sender, digest = record._shared_key().sender(), sha256()
 
@@ -142,7 +142,13 @@ class Ciphertext(Struct, frozen=True):
         except InvalidData:
             raise damaged from None
         digest.update(capsule)
-        return cls(place, label.decode(errors="replace"), start, end, digest.digest(), base)
+        if not _is_label(text := label.decode(errors="surrogateescape")):
+            raise AdkgError(f"{place}: its label is not printable text. Ask for the file again.")
+        return cls(place, text, start, end, digest.digest(), base)
+
+
+def _is_label(text: str) -> bool:
+    return text.isprintable() and len(text.encode()) <= _MAX_LABEL
 
 
 def _nonce(number: int, is_last: bool) -> bytes:

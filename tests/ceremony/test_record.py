@@ -26,6 +26,7 @@ TAMPERING = [
     ("version", 2),
     ("id", "00" * 16),
     ("curve", "bls12-381"),
+    ("domain", "roots-of-unity"),
     ("faults", 0),
     ("threshold", 2),
     ("key", "other"),
@@ -86,7 +87,7 @@ def signed_record(curve, polynomial, *, signers=range(1, 8), dealers=(1, 2, 3, 4
         for j, identity in identities.items()
     )
     terms = Terms(bytes(16), curve, 2, 4, "default", members)
-    order = "little" if curve == "ristretto255" else "big"
+    order = "little" if curve in ("ristretto255", "ed25519") else "big"
     points = [
         Secret.from_bytes(polynomial(x).to_bytes(32, order)).public_share(curve) for x in range(8)
     ]

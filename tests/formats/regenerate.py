@@ -13,7 +13,7 @@ from adkg.protocols import messages
 from tests.formats.memory import run_members, run_until
 from tests.formats.samples import ADDRESSES, MESSAGES, NAMES, PASSPHRASE, SAMPLES, name_of
 
-_LABEL = 16
+_LABEL = 34
 """Bytes before the frame in a Transport's packet."""
 
 

@@ -13,7 +13,7 @@ from adkg.protocols.messages import Confirm, Done, Outcome, Randex, Retire, Reti
 from adkg.sim.clock import VirtualLoop
 from tests.node.disk import CURRENT, intercepted
 
-LABEL = 16
+LABEL = 34
 LONG = 600
 """Virtual seconds. What has not happened by then never will."""
 
