@@ -27,6 +27,8 @@ _TOML_TEXT = re.compile(
 _FENCE = re.compile(r"^[ \t]*+```[a-z]*+[ \t]*$", re.MULTILINE)
 _JSON_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*+[]}])')
 _JSON_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|(?://|#)[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_JSON_TEXT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
+_BRACKET, _MAX_DEPTH = re.compile(r"[][{}]"), 16
 _FRESH_COPY = "Get a fresh copy of the file."
 
 
@@ -69,7 +71,7 @@ def parse(text: str, place: str, kind: str) -> "Fields":
     is_toml = not re.match(r"(\s|(//|#)[^\n]*)*+(/\*|[{]|\[(?!\[members))", text)
     try:
         values = _parse_toml(text) if is_toml else _parse_json(text)
-    except RecursionError:
+    except _TooDeep:
         raise UsageError(
             f"{place}: it is nested far deeper than any {kind} file. Check the path."
         ) from None
@@ -92,6 +94,19 @@ def parse(text: str, place: str, kind: str) -> "Fields":
     return fields
 
 
+class _TooDeep(Exception):
+    pass
+
+
+def _check_depth(structure: str) -> None:
+    """The parsers recurse, and a host program may have raised the recursion limit too far."""
+    depth = 0
+    for bracket in _BRACKET.finditer(structure):
+        depth = depth + 1 if bracket[0] in "[{" else max(depth - 1, 0)
+        if depth > _MAX_DEPTH:
+            raise _TooDeep
+
+
 def _parse_toml(text: str) -> Any:
     import tomllib
 
@@ -99,6 +114,7 @@ def _parse_toml(text: str) -> Any:
     structure = _TOML_TEXT.sub("", text)
     if structure.count(".") > _MAX_TOML_DOTS or sum(map(structure.count, "=,[")) > _MAX_TOML_ITEMS:
         raise ValueError("it has far more keys or levels than any ceremony file")
+    _check_depth(structure)
     return tomllib.loads(text)
 
 
@@ -115,6 +131,7 @@ def _parse_json(text: str) -> Any:
         return match[1] or "\n" * match[0].count("\n")
 
     text = _JSON_LAST_COMMA.sub(lambda match: match[1] or " ", _JSON_COMMENT.sub(blank, text))
+    _check_depth(_JSON_TEXT.sub("", text))
     return json.loads(text, object_pairs_hook=without_repeats)
 
 
