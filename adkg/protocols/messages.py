@@ -26,7 +26,7 @@ ZERO, ONE, BOTH, NONE = b"0", b"1", b"2", b"-"
 
 Digest = Annotated[bytes, Meta(min_length=32, max_length=32)]
 Pair = Annotated[bytes, Meta(min_length=64, max_length=64)]
-Short = Annotated[bytes, Meta(min_length=1, max_length=320)]
+Short = Annotated[bytes, Meta(min_length=1, max_length=352)]
 Index = Annotated[int, Meta(ge=1, le=65535)]
 Round = Annotated[int, Meta(ge=1, le=MAX_ROUND)]
 

@@ -1,9 +1,12 @@
 //! Where the members sit on the key polynomial.
 
 use ff::PrimeField;
+use zeroize::Zeroizing;
 
+use crate::curve::Curve;
 use crate::ntt::root_of_unity;
-use crate::poly::{geometric, point};
+use crate::poly::{evaluate, geometric, point};
+use crate::wide::WidePolynomial;
 use crate::{Invalid, Result, ensure};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -25,6 +28,22 @@ impl Domain {
             }
             _ => Err(Invalid("there is no such domain")),
         }
+    }
+
+    /// The polynomial's values at these members, whose points among `xs` are this domain's.
+    pub fn evaluate<C: Curve>(
+        self,
+        coefficients: &[C::Scalar],
+        xs: &[C::Scalar],
+        members: impl Iterator<Item = usize>,
+    ) -> Zeroizing<Vec<C::Scalar>> {
+        Zeroizing::new(match self {
+            Self::Integers => {
+                let polynomial = WidePolynomial::<C>::new(coefficients);
+                members.map(|j| polynomial.evaluate(j)).collect()
+            }
+            Self::RootsOfUnity => members.map(|j| evaluate(coefficients, xs[j - 1])).collect(),
+        })
     }
 
     /// The points of members 1..=n.

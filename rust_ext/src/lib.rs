@@ -21,6 +21,7 @@ pub mod schemes;
 pub mod secret;
 pub mod tally;
 pub mod vault;
+pub mod wide;
 
 #[cfg(feature = "python")]
 mod python;

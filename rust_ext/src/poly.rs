@@ -39,7 +39,22 @@ impl<F: PrimeField> Lagrange<F> {
     }
 
     pub fn of_members(members: impl IntoIterator<Item = usize>) -> Self {
-        Self::new(members.into_iter().map(point).collect())
+        let members: Vec<usize> = members.into_iter().collect();
+        // Differences are small, so several are multiplied as integers before each field operation.
+        let spread = |i: &usize| {
+            let (mut product, mut run) = (F::ONE, 1u64);
+            for difference in members.iter().filter(|j| *j != i).map(|j| i.abs_diff(*j) as u64) {
+                run = run.checked_mul(difference).unwrap_or_else(|| {
+                    product *= F::from(run);
+                    difference
+                });
+            }
+            let is_negative = members.iter().filter(|j| *j > i).count() % 2 == 1;
+            (if is_negative { -product } else { product }) * F::from(run)
+        };
+        let mut scales: Vec<F> = members.iter().map(spread).collect();
+        scales.iter_mut().batch_invert();
+        Self { xs: members.into_iter().map(point).collect(), scales }
     }
 
     /// The weights that turn values at the points into the value at `x`.

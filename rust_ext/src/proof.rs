@@ -1,7 +1,8 @@
 //! One Fiat-Shamir proof for every statement of the form "I know logarithms such that ...".
 //!
 //! With one equation it is Schnorr's proof, and with two on one witness Chaum and Pedersen's.
-//! The encoding is the challenge followed by one response per witness.
+//! The encoding is the challenge followed by one response per witness. For checking many at once,
+//! another encoding has the nonce points in place of the challenge.
 
 use group::Group;
 use zeroize::Zeroizing;
@@ -22,6 +23,13 @@ pub struct Statement<C: Curve> {
     equations: Vec<Equation<C>>,
     /// Covers the caller's context and every base and image.
     hash: Hash,
+}
+
+/// A proof that has been decoded, and not verified.
+pub struct Unchecked<C: Curve> {
+    pub challenge: C::Scalar,
+    pub nonce_points: Vec<C::Point>,
+    pub responses: Vec<C::Scalar>,
 }
 
 pub const fn proof_size(witnesses: usize) -> usize {
@@ -51,35 +59,72 @@ impl<C: Curve> Statement<C> {
     /// The nonces depend on the whole statement, the witnesses and `seed`, so no two statements
     /// share one, and proving again after a restart gives the same bytes.
     pub fn prove(&self, witnesses: &[C::Scalar], seed: &Secret) -> Vec<u8> {
-        let mut hash = Hash::new("nonce").secret(seed).bytes(&self.hash.clone().finish()[..]);
-        for witness in witnesses {
-            hash = hash.bytes(&Zeroizing::new(C::encode_scalar(witness))[..]);
-        }
-        let nonces = hash.to_scalars::<C>(witnesses.len());
-        let challenge = self.challenge(|equation| equation.base * nonces[equation.witness]);
-        let responses = nonces.iter().zip(witnesses).map(|(nonce, x)| challenge * x + nonce);
-        [challenge].into_iter().chain(responses).flat_map(|s| C::encode_scalar(&s)).collect()
+        let (_, challenge, responses) = self.respond(witnesses, seed);
+        [&C::encode_scalar(&challenge)[..], &responses].concat()
+    }
+
+    pub fn prove_for_batch(&self, witnesses: &[C::Scalar], seed: &Secret) -> Vec<u8> {
+        let (nonce_points, _, responses) = self.respond(witnesses, seed);
+        [nonce_points, responses].concat()
+    }
+
+    /// Decode a proof made for a batch. It is valid if, for each equation, `response * base` is
+    /// `challenge * image + nonce point`; that is left to the caller.
+    pub fn read_for_batch(&self, proof: &[u8]) -> Result<Unchecked<C>> {
+        let size = self.equations.len() * C::POINT_SIZE;
+        ensure(
+            proof.len() == size + self.witnesses() * SCALAR_SIZE,
+            "a proof has the wrong length",
+        )?;
+        let (points, scalars) = proof.split_at(size);
+        Ok(Unchecked {
+            challenge: self.challenge(points),
+            nonce_points: points
+                .chunks(C::POINT_SIZE)
+                .map(C::decode_point)
+                .collect::<Result<_>>()?,
+            responses: scalars.chunks(SCALAR_SIZE).map(C::decode_scalar).collect::<Result<_>>()?,
+        })
     }
 
     pub fn verify(&self, proof: &[u8]) -> Result<()> {
-        let witnesses = self.equations.iter().map(|equation| equation.witness + 1).max();
-        ensure(proof.len() == proof_size(witnesses.unwrap_or(0)), "a proof has the wrong length")?;
+        ensure(proof.len() == proof_size(self.witnesses()), "a proof has the wrong length")?;
         let scalars: Vec<_> =
             proof.chunks(SCALAR_SIZE).map(C::decode_scalar).collect::<Result<_>>()?;
         let (challenge, responses) = (scalars[0], &scalars[1..]);
-        let expected = self.challenge(|equation| {
+        let nonce_points = self.encode_each(|equation| {
             let response = responses[equation.witness];
             if equation.base == C::Point::generator() {
                 return C::mul_add_g(&-challenge, &equation.image, &response);
             }
             C::multi_exp(&[(response, equation.base), (-challenge, equation.image)])
         });
-        ensure(expected == challenge, "a proof does not verify")
+        ensure(self.challenge(&nonce_points) == challenge, "a proof does not verify")
     }
 
-    fn challenge(&self, nonce_point: impl Fn(&Equation<C>) -> C::Point) -> C::Scalar {
-        let absorb = |hash: Hash, equation| hash.bytes(&C::encode_point(&nonce_point(equation)));
-        self.equations.iter().fold(self.hash.clone(), absorb).to_scalar::<C>()
+    /// The encoded nonce points, the challenge and the encoded responses.
+    fn respond(&self, witnesses: &[C::Scalar], seed: &Secret) -> (Vec<u8>, C::Scalar, Vec<u8>) {
+        let mut hash = Hash::new("nonce").secret(seed).bytes(&self.hash.clone().finish()[..]);
+        for witness in witnesses {
+            hash = hash.bytes(&Zeroizing::new(C::encode_scalar(witness))[..]);
+        }
+        let nonces = hash.to_scalars::<C>(witnesses.len());
+        let nonce_points = self.encode_each(|equation| equation.base * nonces[equation.witness]);
+        let challenge = self.challenge(&nonce_points);
+        let responses = nonces.iter().zip(witnesses).map(|(nonce, x)| challenge * x + nonce);
+        (nonce_points, challenge, responses.flat_map(|s| C::encode_scalar(&s)).collect())
+    }
+
+    fn witnesses(&self) -> usize {
+        self.equations.iter().map(|equation| equation.witness + 1).max().unwrap_or(0)
+    }
+
+    fn encode_each(&self, point: impl Fn(&Equation<C>) -> C::Point) -> Vec<u8> {
+        self.equations.iter().flat_map(|equation| C::encode_point(&point(equation))).collect()
+    }
+
+    fn challenge(&self, nonce_points: &[u8]) -> C::Scalar {
+        nonce_points.chunks(C::POINT_SIZE).fold(self.hash.clone(), Hash::bytes).to_scalar::<C>()
     }
 }
 

@@ -8,7 +8,7 @@ use group::Group;
 use zeroize::Zeroizing;
 
 use super::table::Table;
-use super::{Curve, GENERATOR_TAG, Twin};
+use super::{Curve, GENERATOR_TAG, Twin, buckets};
 use crate::Result;
 
 #[derive(Clone, Copy)]
@@ -25,9 +25,13 @@ pub trait Pippenger: Curve<Scalar = Scalar> {
     fn to_affine(point: &Self::Point) -> Option<Self::Affine>;
     /// The same for many points, of which none is the identity, at the cost of one inversion.
     fn all_to_affine(points: &[Self::Point]) -> Vec<Self::Affine>;
-    /// The sum of the points, at least one, by packed little-endian weights of `bits` bits each.
-    fn pippenger(points: &[Self::Affine], weights: &[u8], bits: usize) -> Self::Point;
+    /// The weighted sum of equally many points and weights. Variable time.
+    fn pippenger(points: &[Self::Affine], weights: &[Scalar]) -> Self::Point;
 }
+
+/// From this many points on, a sum uses our own buckets and every core. Below it blst's is as
+/// quick, and a node in a local cluster starts no thread pool.
+const MANY: usize = 1024;
 
 /// What the two groups have in common: everything but their types.
 macro_rules! group_of_bls12_381 {
@@ -44,9 +48,17 @@ macro_rules! group_of_bls12_381 {
                 if raw.is_empty() { Vec::new() } else { blst::$raws::from(&raw).as_slice().to_vec() }
             }
 
-            fn pippenger(points: &[blst::$raw], weights: &[u8], bits: usize) -> $point {
+            fn pippenger(points: &[blst::$raw], weights: &[Scalar]) -> $point {
+                let weights: Vec<[u8; 32]> = weights.iter().map(Scalar::to_bytes_le).collect();
+                if points.len() >= MANY {
+                    let coordinates = |i: usize| (points[i].x.into(), points[i].y.into());
+                    let lift = |(x, y)| $point::from($affine::from_raw_unchecked(x, y, false));
+                    return buckets::multi_exp(&weights, coordinates, lift);
+                }
                 let mut sum = $point::identity();
-                *sum.as_mut() = points.mult(weights, bits);
+                if !points.is_empty() {
+                    *sum.as_mut() = points.mult(weights.as_flattened(), 255);
+                }
                 sum
             }
         }
@@ -56,6 +68,8 @@ macro_rules! group_of_bls12_381 {
             type Point = $point;
 
             $($own)*
+
+            const IS_BIG_ENDIAN: bool = true;
 
             fn encode_scalar(scalar: &Scalar) -> [u8; 32] {
                 scalar.to_bytes_be()
@@ -125,11 +139,7 @@ group_of_bls12_381!(Bls12381G2, G2Projective, G2Affine, blst_p2_affine, p2_affin
 fn multi_exp<C: Pippenger>(terms: &[(Scalar, C::Point)]) -> C::Point {
     let terms = terms.iter().copied().filter(|(_, point)| !bool::from(point.is_identity()));
     let (weights, points): (Vec<_>, Vec<_>) = terms.unzip();
-    if points.is_empty() {
-        return C::Point::identity();
-    }
-    let weights: Vec<u8> = weights.iter().flat_map(Scalar::to_bytes_le).collect();
-    C::pippenger(&C::all_to_affine(&points), &weights, 255)
+    C::pippenger(&C::all_to_affine(&points), &weights)
 }
 
 /// Whether `e(left) = e(right)`.

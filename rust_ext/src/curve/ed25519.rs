@@ -24,6 +24,8 @@ impl Curve for Ed25519 {
     const POINT_SIZE: usize = 32;
     const COFACTOR: u64 = 8;
 
+    const IS_BIG_ENDIAN: bool = false;
+
     fn encode_scalar(scalar: &Scalar) -> [u8; 32] {
         Ristretto255::encode_scalar(scalar)
     }

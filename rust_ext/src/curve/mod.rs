@@ -1,6 +1,7 @@
 //! What the protocols need from a prime-order group, and the groups that provide it.
 
 mod bls12_381;
+mod buckets;
 mod ed25519;
 mod ristretto255;
 mod secp256k1;
@@ -28,7 +29,9 @@ pub trait Curve: Copy + Send + Sync + 'static {
     /// Multiplying by this maps any point of the curve into the prime-order group.
     const COFACTOR: u64;
 
-    /// The standard encoding, whose byte order depends on the curve.
+    /// The byte order of scalars, in the three functions below.
+    const IS_BIG_ENDIAN: bool;
+
     fn encode_scalar(scalar: &Self::Scalar) -> [u8; SCALAR_SIZE];
     fn canonical_scalar(bytes: &[u8; SCALAR_SIZE]) -> Option<Self::Scalar>;
     /// A uniform scalar from uniform bytes.

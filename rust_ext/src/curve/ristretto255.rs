@@ -27,6 +27,8 @@ impl Curve for Ristretto255 {
     const POINT_SIZE: usize = 32;
     const COFACTOR: u64 = 1;
 
+    const IS_BIG_ENDIAN: bool = false;
+
     fn encode_scalar(scalar: &Scalar) -> [u8; 32] {
         scalar.to_bytes()
     }

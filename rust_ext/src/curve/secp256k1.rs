@@ -28,6 +28,8 @@ impl Curve for Secp256k1 {
     const POINT_SIZE: usize = 33;
     const COFACTOR: u64 = 1;
 
+    const IS_BIG_ENDIAN: bool = true;
+
     fn encode_scalar(scalar: &Scalar) -> [u8; 32] {
         scalar.to_bytes().into()
     }

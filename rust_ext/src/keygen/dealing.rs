@@ -13,8 +13,9 @@ use zeroize::Zeroizing;
 use super::{Parameters, Party, Scalars, decode_encryption_key, decrypt, encrypt};
 use crate::commitment::Commitment;
 use crate::curve::{Curve, Ristretto255, SCALAR_SIZE};
-use crate::poly::{Lagrange, dot, evaluate, point};
+use crate::poly::{Lagrange, dot};
 use crate::proof::{Statement, proof_size};
+use crate::wide::WidePolynomial;
 use crate::{Result, ensure};
 
 const EPHEMERAL_SIZE: usize = Ristretto255::POINT_SIZE + proof_size(1);
@@ -133,8 +134,9 @@ impl Party {
         payload.extend(&encoded);
         let statement = self.ephemeral_statement(self.me, ephemeral);
         payload.extend(statement.prove(std::slice::from_ref(&e), &self.seed));
+        let polynomials: Vec<_> = polynomials.iter().map(|p| WidePolynomial::<C>::new(p)).collect();
         for j in t + 2..=n {
-            let share = polynomials.iter().map(|polynomial| evaluate(polynomial, point(j)));
+            let share = polynomials.iter().map(|polynomial| polynomial.evaluate(j));
             let share: Scalars<C> = Zeroizing::new(share.collect());
             payload.extend(encrypt::<C>(&share, &pads[j - 1]));
         }

@@ -3,6 +3,7 @@
 //! The work is done in the group `C`. If the key is to lie in another, `K`, a KEY message starts
 //! with the public share in that group, and a pairing shows that both have the same logarithm.
 
+use ff::Field;
 use group::Group;
 
 use super::completion::PublicShares;
@@ -11,16 +12,18 @@ use super::{Party, Received};
 use crate::curve::{Curve, Twin};
 use crate::domain::Domain;
 use crate::hash::Hash;
-use crate::proof::{Equation, Statement, proof_size};
+use crate::proof::{Equation, Statement, Unchecked};
 use crate::{Invalid, Result, batch, ensure};
 
-/// A KEY message whose proof holds, and its secret weight in the batch checks.
+/// A KEY message that has been decoded, and its secret weights in the batch checks.
 struct Claim<C: Curve, K: Curve> {
     sender: usize,
     public_share: K::Point,
     value: C::Point,
     blinder: C::Point,
+    proof: Unchecked<C>,
     weight: C::Scalar,
+    proof_weights: [C::Scalar; 2],
 }
 
 impl Party {
@@ -36,7 +39,7 @@ impl Party {
         let twin = if K::IS_OTHER_GROUP { K::encode_point(&K::mul_g(share)) } else { Vec::new() };
         let (value, blinder) = (C::mul_g(share), C::mul_h(blinder));
         let statement = key_statement::<C>(self.key_context(dealers), self.me, value, blinder);
-        let proof = statement.prove(evaluation, &self.seed);
+        let proof = statement.prove_for_batch(evaluation, &self.seed);
         Ok([twin, C::encode_point(&value), C::encode_point(&blinder), proof].concat())
     }
 
@@ -55,13 +58,15 @@ impl Party {
                 Err(_) => culprits.push(message.0),
             }
         }
-        if self.parameters.domain == Domain::RootsOfUnity {
+        // At roots of unity every Z_j is cheap to have, and only the proofs are left for the batch.
+        let at_roots = self.parameters.domain == Domain::RootsOfUnity;
+        if at_roots {
             let expected = transcript.all_commitments();
-            let wrong = claims.iter().filter(|c| c.value + c.blinder != expected[c.sender - 1]);
+            let wrong = claims.extract_if(.., |c| c.value + c.blinder != expected[c.sender - 1]);
             culprits.extend(wrong.map(|claim| claim.sender));
-        } else {
-            bisect(transcript, &claims, residue(transcript, &claims), &mut culprits);
         }
+        let against = (!at_roots).then_some(transcript);
+        bisect(against, &claims, residue(against, &claims), &mut culprits);
         claims.retain(|claim| !culprits.contains(&claim.sender));
         if K::IS_OTHER_GROUP {
             culprits.extend(batch::culprits(&claims, &twins_match).iter().map(|c| c.sender));
@@ -78,14 +83,16 @@ impl Party {
     ) -> Result<Claim<C, K>> {
         self.parameters.check_member(sender)?;
         let twin_size = if K::IS_OTHER_GROUP { K::POINT_SIZE } else { 0 };
-        ensure(bytes.len() == twin_size + 2 * C::POINT_SIZE + proof_size(2), "wrong length")?;
+        ensure(bytes.len() > twin_size + 2 * C::POINT_SIZE, "the message is too short")?;
         let (points, proof) = bytes[twin_size..].split_at(2 * C::POINT_SIZE);
         let value = C::decode_point(&points[..C::POINT_SIZE])?;
         let blinder = C::decode_point(&points[C::POINT_SIZE..])?;
-        key_statement::<C>(context, sender, value, blinder).verify(proof)?;
+        let proof = key_statement::<C>(context, sender, value, blinder).read_for_batch(proof)?;
         let public_share = K::of(value, &bytes[..twin_size])?;
-        let weight = batch::weight(self.randomness("key-weight").number(sender).bytes(bytes));
-        Ok(Claim { sender, public_share, value, blinder, weight })
+        let secret = self.randomness("key-weight").number(sender).bytes(bytes);
+        let [weight, proof_weights @ ..] =
+            [0, 1, 2].map(|i| batch::weight(secret.clone().number(i)));
+        Ok(Claim { sender, public_share, value, blinder, proof, weight, proof_weights })
     }
 
     fn key_context(&self, dealers: &[usize]) -> Hash {
@@ -113,17 +120,30 @@ fn twins_match<C: Curve, K: Twin<C>>(claims: &[Claim<C, K>]) -> bool {
     K::same_logarithm(C::multi_exp(&values), K::multi_exp(&twins))
 }
 
-/// The weighted sum of `Z_j - Y_j - Y'_j`: the identity if and only if every claim is right.
-fn residue<C: Curve, K: Curve>(transcript: &Transcript<C>, claims: &[Claim<C, K>]) -> C::Point {
+/// The weighted sum of what the proofs' equations miss by, and with a transcript of each
+/// `Z_j - Y_j - Y'_j`: the identity if and only if every claim is right.
+fn residue<C: Curve, K: Curve>(
+    transcript: Option<&Transcript<C>>,
+    claims: &[Claim<C, K>],
+) -> C::Point {
     let mixture: Vec<_> = claims.iter().map(|claim| (claim.weight, claim.sender)).collect();
-    let mut terms = transcript.commitment_terms(&mixture);
-    terms.extend(claims.iter().map(|claim| (claim.weight, -(claim.value + claim.blinder))));
+    let mut terms = transcript.map_or_else(Vec::new, |known| known.commitment_terms(&mixture));
+    let mut bases = [(C::Scalar::ZERO, C::Point::generator()), (C::Scalar::ZERO, C::h())];
+    for Claim { value, blinder, proof, weight, proof_weights, .. } in claims {
+        let opening = transcript.map_or(C::Scalar::ZERO, |_| *weight);
+        for (i, image) in [value, blinder].into_iter().enumerate() {
+            bases[i].0 += proof_weights[i] * proof.responses[i];
+            terms.push((opening + proof_weights[i] * proof.challenge, -*image));
+            terms.push((proof_weights[i], -proof.nonce_points[i]));
+        }
+    }
+    terms.extend(bases);
     C::multi_exp(&terms)
 }
 
 /// Find the wrong claims. Residues add up, so each split costs one multi-exponentiation.
 fn bisect<C: Curve, K: Curve>(
-    transcript: &Transcript<C>,
+    transcript: Option<&Transcript<C>>,
     claims: &[Claim<C, K>],
     total: C::Point,
     culprits: &mut Vec<usize>,

@@ -5,7 +5,7 @@ use group::Group;
 use zeroize::Zeroizing;
 
 use super::transcript::Transcript;
-use super::{Party, Received, Scalars, interpolate_rows};
+use super::{Parameters, Party, Received, Scalars, interpolate_rows};
 use crate::curve::{Curve, mul_small};
 use crate::poly::{Lagrange, evaluate};
 use crate::{Result, ensure};
@@ -39,10 +39,13 @@ impl Party {
     ) -> Result<Vec<Vec<u8>>> {
         let whole = shares.iter().all(|share| share.len() >= 2 * self.parameters.secrets());
         ensure(whole && shares.len() == transcript.dealers.len(), "a dealer's share is missing")?;
-        let (values, blinders) = (transcript.extract(shares, 0), transcript.extract(shares, 1));
+        let Parameters { n, domain, .. } = self.parameters;
+        let at_members = |part| {
+            domain.evaluate::<C>(&transcript.extract(shares, part), &transcript.xs, 1..n + 1)
+        };
+        let (values, blinders) = (at_members(0), at_members(1));
         let message = |j: usize| {
-            let x = transcript.xs[j - 1];
-            let pair = Zeroizing::new([evaluate(&values, x), evaluate(&blinders, x)]);
+            let pair = Zeroizing::new([values[j - 1], blinders[j - 1]]);
             self.encrypt_to::<C>(j, self.parameters.hash("randex"), &pair[..])
         };
         Ok((1..=self.parameters.n).map(message).collect())

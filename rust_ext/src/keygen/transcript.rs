@@ -14,7 +14,7 @@ use super::{Parameters, Scalars};
 use crate::commitment::Commitment;
 use crate::curve::Curve;
 use crate::ntt::Ntt;
-use crate::poly::{evaluate, geometric};
+use crate::poly::geometric;
 use crate::{Result, ensure};
 
 pub struct Transcript<C: Curve> {
@@ -128,11 +128,11 @@ impl<C: Curve> Transcript<C> {
                 *sum += term;
             }
         }
-        let blocks = by_coefficient.chunks(self.parameters.yield_per_secret());
-        let of_dealer = |dealer: &usize| {
-            let base = self.xs[dealer - 1];
-            blocks.clone().map(move |block| evaluate(block, base))
+        let at_dealers = |block| {
+            self.parameters.domain.evaluate::<C>(block, &self.xs, self.dealers.iter().copied())
         };
-        self.dealers.iter().flat_map(of_dealer).collect()
+        let blocks: Vec<_> =
+            by_coefficient.chunks(self.parameters.yield_per_secret()).map(at_dealers).collect();
+        (0..self.dealers.len()).flat_map(|i| blocks.iter().map(move |block| block[i])).collect()
     }
 }

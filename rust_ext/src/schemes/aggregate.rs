@@ -2,7 +2,6 @@
 
 use blstrs::Scalar;
 use ff::Field;
-use group::Group;
 use rayon::prelude::*;
 
 use crate::curve::Pippenger;
@@ -11,9 +10,6 @@ use crate::hash::Hash;
 use crate::lagrange::{self, Method};
 use crate::ntt::{Ntt, position};
 use crate::poly::point;
-
-/// Fewer points than this are summed on the calling thread, and start no pool.
-const PARALLEL: usize = 1024;
 
 /// Decoded signature shares of distinct members of 1..=n.
 pub struct Shares<S: Pippenger> {
@@ -25,7 +21,7 @@ pub struct Shares<S: Pippenger> {
 
 impl<S: Pippenger> Shares<S> {
     pub fn aggregate(&self, method: Method) -> S::Point {
-        multi_exp::<S>(&self.points, &lagrange::at_zero(self.domain, self.n, &self.members, method))
+        S::pippenger(&self.points, &lagrange::at_zero(self.domain, self.n, &self.members, method))
     }
 
     /// For benchmarks and tests: `count` shares, of scattered members among `2 * count - 1`, of a
@@ -52,36 +48,7 @@ impl<S: Pippenger> Shares<S> {
         };
         let sign =
             |values: &[Scalar]| S::all_to_affine(&values.iter().map(S::mul_h).collect::<Vec<_>>());
-        let points = values.par_chunks(PARALLEL).flat_map(sign).collect();
+        let points = values.par_chunks(1024).flat_map(sign).collect();
         (Self { domain, n, members, points }, S::mul_h(&secret))
     }
-}
-
-/// The weighted sum, on all cores. Each takes some bytes of every weight, since Pippenger's method
-/// loses efficiency on fewer points but not on shorter weights.
-pub fn multi_exp<S: Pippenger>(points: &[S::Affine], weights: &[Scalar]) -> S::Point {
-    if points.is_empty() {
-        return S::Point::identity();
-    }
-    let weights: Vec<[u8; 32]> = weights.iter().map(Scalar::to_bytes_le).collect();
-    if points.len() < PARALLEL {
-        return S::pippenger(points, weights.as_flattened(), 255);
-    }
-    let threads = rayon::current_num_threads().next_power_of_two();
-    let slices = threads.min(4);
-    let (width, chunk) = (32 / slices, points.len().div_ceil(threads / slices));
-    let slice = |i: usize| -> S::Point {
-        let part = |(points, weights): (&[S::Affine], &[[u8; 32]])| {
-            let bytes = weights.iter().flat_map(|weight| &weight[i * width..][..width]);
-            S::pippenger(
-                points,
-                &bytes.copied().collect::<Vec<_>>(),
-                (255 - 8 * i * width).min(8 * width),
-            )
-        };
-        points.par_chunks(chunk).zip(weights.par_chunks(chunk)).map(part).sum()
-    };
-    let sums: Vec<S::Point> = (0..slices).into_par_iter().map(slice).collect();
-    let shift = |sum: S::Point| (0..8 * width).fold(sum, |sum, _| sum.double());
-    sums.into_iter().rev().fold(S::Point::identity(), |sum, part| shift(sum) + part)
 }

@@ -2,7 +2,7 @@ use adkg_native::curve::{Bls12381, Pippenger};
 use adkg_native::domain::Domain;
 use adkg_native::lagrange::Method;
 use adkg_native::poly::{dot, point};
-use adkg_native::schemes::aggregate::{Shares, multi_exp};
+use adkg_native::schemes::aggregate::Shares;
 use blstrs::Scalar;
 use ff::Field;
 use rayon::ThreadPoolBuilder;
@@ -21,7 +21,7 @@ fn the_sum_is_the_same_on_any_number_of_threads<S: Pippenger>() {
     let small = [0, 1, 2, 33, 1023, 1024].map(|count| (count, 2));
     for (count, threads) in small.into_iter().chain([1, 2, 3, 5, 16].map(|many| (1027, many))) {
         let pool = ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        let sum = pool.install(|| multi_exp::<S>(&points[..count], &weights[..count]));
+        let sum = pool.install(|| S::pippenger(&points[..count], &weights[..count]));
         let expected = S::mul_h(&dot(&weights, (1..=count).map(point)));
         assert_eq!(sum, expected, "{count} on {threads}");
     }
@@ -36,5 +36,18 @@ fn shares_aggregate_to_their_signature_unless_one_is_wrong() {
             shares.points[0] = shares.points[1];
             assert_ne!(shares.aggregate(Method::Fast), signature);
         }
+    }
+}
+
+#[test]
+fn buckets_cope_with_equal_and_opposite_points() {
+    use adkg_native::curve::{Bls12381, Curve};
+    use blstrs::Scalar;
+
+    let point = Bls12381::h();
+    for weight in [Scalar::from(5), -Scalar::from(1)] {
+        let sign = |i: usize| if i.is_multiple_of(3) { -point } else { point };
+        let terms: Vec<_> = (0..1500).map(|i| (weight, sign(i))).collect();
+        assert_eq!(Bls12381::multi_exp(&terms), point * (weight * Scalar::from(500)));
     }
 }

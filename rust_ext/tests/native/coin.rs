@@ -17,7 +17,7 @@ fn any_t_plus_one_shares_give_one_bit<C: Curve>() {
     for round in 1..=3 {
         let inbox = ceremony.coin_shares(1, round);
         let inbox = received(&inbox);
-        assert_eq!(party.find_bad_coin_shares(&key, round, &inbox), []);
+        assert_eq!(party.find_bad_coin_shares(&key, round, &inbox), [0; 0]);
         let bit = ceremony.party(1).toss(&ceremony.coin_key(1, 1), round, &inbox[..3]).unwrap();
         assert!(subsets(&inbox, 3).iter().all(|some| party.toss(&key, round, some) == Ok(bit)));
         assert!(party.toss(&key, round, &inbox[..2]).is_err());

@@ -187,7 +187,7 @@ fn commitments_by_ntt_accept_each_true_share_and_no_other() {
         assert!((1..=n).all(|j| RandexCheck::new(&transcript, j).accepts(&ceremony.evaluation(j))));
         let mut inbox = ceremony.key_messages();
         let (culprits, valid) = verdict(&ceremony, &inbox);
-        assert_eq!(culprits, [], "{n}, {t}, {k}");
+        assert!(culprits.is_empty(), "{n}, {t}, {k}");
         let points = complete::<Bls12381>(&valid, RootsOfUnity, n, k).unwrap();
         assert!(degree_in::<Bls12381>(RootsOfUnity, &points, k));
         inbox[0] = wrong_claim(&ceremony, 1, Scalar::ONE);

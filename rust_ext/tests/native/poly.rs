@@ -84,3 +84,21 @@ fn errors_past_the_radius_are_not_located<C: Curve>() {
 fn a_nearer_polynomial_wins_past_the_radius<C: Curve>() {
     assert_eq!(locate::<C>(3, &[0, 1, 2, 3, 4, 5], &[C::Scalar::ONE; 8]), Some(vec![6, 7]));
 }
+
+#[test]
+fn wide_evaluation_matches_horner_at_the_largest_values() {
+    use adkg_native::curve::{Bls12381, Curve, Ristretto255, Secp256k1};
+    use adkg_native::poly::{evaluate, point};
+
+    fn check<C: Curve>() {
+        for (length, x) in [(0, 3), (1, 0), (600, 1), (300, 3), (90, 63), (700, 1024), (40, 65535)]
+        {
+            let coefficients = vec![-point::<C::Scalar>(1); length];
+            let wide = adkg_native::wide::WidePolynomial::<C>::new(&coefficients);
+            assert_eq!(wide.evaluate(x), evaluate(&coefficients, point(x)), "{length}, {x}");
+        }
+    }
+    check::<Ristretto255>();
+    check::<Bls12381>();
+    check::<Secp256k1>();
+}

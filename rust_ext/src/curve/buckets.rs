@@ -1,0 +1,166 @@
+//! Pippenger's multi-exponentiation with affine buckets, for many points of `y^2 = x^3 + b`.
+//!
+//! An affine addition takes an inversion, but a whole round of them can share one. That leaves six
+//! field multiplications each, where blst's projective buckets take ten. Variable time.
+
+use ff::Field;
+use group::Group;
+use rayon::prelude::*;
+
+/// Points summed at once: enough to share inversions, and few enough to stay in the cache.
+const BATCH: usize = 4096;
+
+/// The sum of `weights[i] * point(i)`, on all cores. Weights are little-endian and below 2^255.
+/// Points are affine coordinates, which `lift` turns into group elements.
+pub fn multi_exp<F: Field, P: Group>(
+    weights: &[[u8; 32]],
+    point: impl Fn(usize) -> (F, F) + Sync,
+    lift: impl Fn((F, F)) -> P + Sync,
+) -> P {
+    let width = (weights.len().max(1).ilog2() as usize).saturating_sub(2).clamp(4, 16);
+    let window = |i: usize| {
+        let digits: Vec<i32> =
+            weights.iter().map(|weight| digit(weight, i * width, width)).collect();
+        weighted_sum(&fill_buckets(&digits, 1 << (width - 1), &point), &lift)
+    };
+    let sums: Vec<P> = (0..256usize.div_ceil(width)).into_par_iter().map(window).collect();
+    let shift = |sum: P| (0..width).fold(sum, |sum, _| sum.double());
+    sums.into_iter().rev().fold(P::identity(), |sum, part| shift(sum) + part)
+}
+
+/// Booth's signed digit: these bits in two's complement, plus the bit below them.
+fn digit(weight: &[u8; 32], start: usize, width: usize) -> i32 {
+    let byte = |i: usize| u32::from(*weight.get(i.wrapping_sub(1)).unwrap_or(&0));
+    let word = (0..4).fold(0, |word, i| word | byte(start.div_ceil(8) + i) << (8 * i));
+    let bits = (word >> ((start + 7) % 8) & ((2 << width) - 1)) as i32;
+    (bits >> 1) + (bits & 1) - (bits >> width << width)
+}
+
+/// Bucket b holds the points whose digit is b + 1, less those whose digit is its negative.
+fn fill_buckets<F: Field>(
+    digits: &[i32],
+    count: usize,
+    point: &impl Fn(usize) -> (F, F),
+) -> Vec<Option<(F, F)>> {
+    let mut members: Vec<Vec<(u32, bool)>> =
+        (0..count).map(|_| Vec::with_capacity(3 * digits.len() / (2 * count))).collect();
+    for (i, digit) in digits.iter().enumerate().filter(|(_, digit)| **digit != 0) {
+        members[digit.unsigned_abs() as usize - 1].push((i as u32, *digit < 0));
+    }
+    // Fetching first, with nothing in between, lets the cache misses overlap.
+    let fetch = |bucket: &Vec<(u32, bool)>| {
+        let mut points: Vec<(F, F)> = bucket.iter().map(|(i, _)| point(*i as usize)).collect();
+        for ((_, y), _) in points.iter_mut().zip(bucket).filter(|(_, member)| member.1) {
+            let mut negative = F::ZERO;
+            negative -= &*y;
+            *y = negative;
+        }
+        points.into_iter()
+    };
+    sum_each(members.iter().map(fetch))
+}
+
+/// The sum of `(b + 1) * buckets[b]`. Laid out as a grid, that is a short sum over its rows' totals
+/// and one over its columns', and the totals are affine additions again.
+fn weighted_sum<F: Field, P: Group>(buckets: &[Option<(F, F)>], lift: &impl Fn((F, F)) -> P) -> P {
+    let bits = buckets.len().ilog2() / 2;
+    let rows = sum_each(buckets.chunks(1 << bits).skip(1).map(|row| row.iter().flatten().copied()));
+    let column = |first: usize| buckets[first..].iter().step_by(1 << bits).flatten().copied();
+    let columns = sum_each((0..1 << bits).map(column));
+    let staircase = |totals: Vec<Option<(F, F)>>| {
+        let mut running = P::identity();
+        let step = |total: Option<_>| {
+            running += total.map_or_else(P::identity, lift);
+            running
+        };
+        totals.into_iter().rev().map(step).sum::<P>()
+    };
+    (0..bits).fold(staircase(rows), |sum, _| sum.double()) + staircase(columns)
+}
+
+/// The sum of each list of points, or None for the identity.
+fn sum_each<F: Field>(
+    lists: impl Iterator<Item = impl Iterator<Item = (F, F)>>,
+) -> Vec<Option<(F, F)>> {
+    let (mut sums, mut points, mut sizes) = (Vec::new(), Vec::new(), Vec::new());
+    let mut lists = lists.peekable();
+    while let Some(list) = lists.next() {
+        let before = points.len();
+        points.extend(list);
+        sizes.push(points.len() - before);
+        if points.len() >= BATCH || lists.peek().is_none() {
+            while sizes.iter().any(|size| *size > 1) {
+                add_pairs(&mut points, &mut sizes);
+            }
+            let mut totals = points.drain(..);
+            sums.extend(sizes.drain(..).map(|size| (size == 1).then(|| totals.next()).flatten()));
+        }
+    }
+    sums
+}
+
+/// The run and the slope of each pair of neighbours within the lists, or None if they cancel.
+///
+/// Equal x, which is rare, makes a denominator zero. Unless `careful`, that fails the whole call.
+fn slopes<F: Field>(
+    points: &[(F, F)],
+    sizes: &[usize],
+    careful: bool,
+) -> Option<Vec<Option<(F, F)>>> {
+    // Each slope as a fraction, whose numerator also takes the product of all earlier denominators.
+    let (mut slopes, mut product, mut start) = (Vec::with_capacity(points.len() / 2), F::ONE, 0);
+    for size in sizes {
+        for pair in points[start..start + size].chunks_exact(2) {
+            let (x1, y1) = &pair[0];
+            slopes.push(Some(pair[1]));
+            let Some(Some((run, rise))) = slopes.last_mut() else { unreachable!() };
+            *run -= x1;
+            *rise -= y1;
+            if careful && run.is_zero_vartime() {
+                if !rise.is_zero_vartime() {
+                    *slopes.last_mut()? = None;
+                    continue;
+                }
+                (*rise, *run) = (x1.square().double() + x1.square(), y1.double());
+            }
+            *rise *= &product;
+            product *= &*run;
+        }
+        start += size;
+    }
+    let mut inverse = Option::<F>::from(product.invert())?;
+    for (run, rise) in slopes.iter_mut().rev().flatten() {
+        *rise *= &inverse;
+        inverse *= &*run;
+    }
+    Some(slopes)
+}
+
+/// Add neighbours within each list, which halves it. The lists lie one after another in `points`.
+fn add_pairs<F: Field>(points: &mut Vec<(F, F)>, sizes: &mut [usize]) {
+    let slopes = slopes(points, sizes, false).or_else(|| slopes(points, sizes, true));
+    let slopes = slopes.expect("a group of odd order has no point with y = 0");
+    let (mut slopes, mut read, mut written) = (slopes.iter(), 0, 0);
+    for size in sizes {
+        let (end, first) = (read + *size, written);
+        while read + 1 < end {
+            if let Some(Some((_, slope))) = slopes.next() {
+                let (mut x, mut y) = (slope.square(), points[read].0);
+                x -= &points[read].0;
+                x -= &points[read + 1].0;
+                y -= &x;
+                y *= slope;
+                y -= &points[read].1;
+                points[written] = (x, y);
+                written += 1;
+            }
+            read += 2;
+        }
+        if read < end {
+            points[written] = points[read];
+            (read, written) = (end, written + 1);
+        }
+        *size = written - first;
+    }
+    points.truncate(written);
+}
