@@ -6,10 +6,13 @@ Every file that adkg reads says what it is in `format`, and which revision in `v
 import codecs
 import json
 import re
+import tomllib
 from collections.abc import Collection, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from adkg.errors import UsageError
 
@@ -29,6 +32,8 @@ _JSON_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*+[]}])')
 _JSON_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|(?://|#)[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _JSON_TEXT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
 _BRACKET, _MAX_DEPTH = re.compile(r"[][{}]"), 16
+_JSON_START = re.compile(r"(\s|(//|#)[^\n]*)*+(/\*|[{]|\[(?!\[members))")
+_HEX = re.compile("[0-9a-f]*")
 _FRESH_COPY = "Get a fresh copy of the file."
 
 
@@ -68,7 +73,7 @@ def parse(text: str, place: str, kind: str) -> "Fields":
     text = _FENCE.sub("", text.replace("\N{NO-BREAK SPACE}", " "))
     if not text.strip():
         raise UsageError(f"{place}: it is empty, where a {kind} file was expected. {_FRESH_COPY}")
-    is_toml = not re.match(r"(\s|(//|#)[^\n]*)*+(/\*|[{]|\[(?!\[members))", text)
+    is_toml = not _JSON_START.match(text)
     try:
         values = _parse_toml(text) if is_toml else _parse_json(text)
     except _TooDeep:
@@ -108,8 +113,6 @@ def _check_depth(structure: str) -> None:
 
 
 def _parse_toml(text: str) -> Any:
-    import tomllib
-
     # tomllib is slow, and takes quadratic time over a long dotted key.
     structure = _TOML_TEXT.sub("", text)
     if structure.count(".") > _MAX_TOML_DOTS or sum(map(structure.count, "=,[")) > _MAX_TOML_ITEMS:
@@ -137,13 +140,13 @@ def _parse_json(text: str) -> Any:
 
 def to_json(kind: str, values: Mapping[str, object]) -> str:
     whole = {"format": f"adkg-{kind}", "version": 1, **values}
-    return json.dumps(whole, indent=2, ensure_ascii=False) + "\n"
+    return msgspec.json.format(msgspec.json.encode(whole), indent=2).decode() + "\n"
 
 
 def parse_hex(text: object, size: int | None, place: str, remedy: str = _FRESH_COPY) -> bytes:
     """Hex, with or without 0x, capitals and surrounding space. Errors never quote it."""
     digits = text.strip().lower().removeprefix("0x") if isinstance(text, str) else "?"
-    if not re.fullmatch("[0-9a-f]*", digits):
+    if not _HEX.fullmatch(digits):
         raise UsageError(f"{place}: it is not a string of hex digits. {remedy}")
     if len(digits) % 2 or (size is not None and len(digits) != 2 * size):
         expected = "an even number" if size is None else 2 * size

@@ -1,10 +1,11 @@
 """The ceremony file: who takes part, where they are, and on what terms."""
 
-import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
+
+from msgspec import json
 
 from adkg.ceremony import files
 from adkg.ceremony.card import MEMBER_FIELDS, Card
@@ -56,7 +57,7 @@ class Ceremony:
 
     def to_toml(self) -> str:
         def table(values: dict[str, str | int]) -> list[str]:
-            return [f"{key} = {json.dumps(v, ensure_ascii=False)}" for key, v in values.items()]
+            return [f"{key} = {json.encode(v).decode()}" for key, v in values.items()]
 
         lines = [
             "# An adkg ceremony. Each member runs: adkg run --home HOME THIS_FILE",

@@ -5,6 +5,7 @@ sends. After a crash the stored steps are replayed, and give the same messages a
 """
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable, Coroutine, Iterable, Iterator
 from hashlib import sha256
@@ -23,8 +24,8 @@ Frame = tuple[int, bytes]
 
 Program = Callable[[Channel], Coroutine[Any, Any, None]]
 
-STEP_SHARE, LEAST_CHARGE = 1 << 16, 1 << 10
-"""A step takes about 64 KiB, or 64 frames, from one sender. So a flood delays only itself."""
+STEP_SHARE, STEP_CHARGE = 1 << 16, 1 << 10
+"""A step takes 64 KiB from one sender, at 1 KiB extra a frame. So a flood delays only itself."""
 
 
 class Timing(Struct, frozen=True):
@@ -34,12 +35,15 @@ class Timing(Struct, frozen=True):
     """The pause after each step, in which votes gather into fewer, fuller frames."""
     tick: float
     """A rule that waits `briefly` waits one to two of these."""
+    owns_loop: bool = False
+    """Nothing else needs the event loop, so a pause may stop it. What arrives meanwhile is then
+    read in one go, and does not wake the process once for each frame."""
 
     @classmethod
-    def for_size(cls, n: int) -> Self:
+    def for_size(cls, n: int, *, owns_loop: bool = False) -> Self:
         # A step costs n writes, and a phase has up to n to merge: 6 ms at n = 16, 145 ms at 128.
         pace = min(1e-4 * n**1.5, 0.5)
-        return cls(pace=pace, tick=0.15 + 4 * pace)
+        return cls(pace=pace, tick=0.15 + 4 * pace, owns_loop=owns_loop)
 
 
 class Entry(Struct, array_like=True):
@@ -148,7 +152,7 @@ class Runner:
 
     def _take(self, sender: int, frame: bytes) -> None:
         self._inbox.append((sender, frame))
-        self._taken[sender] += max(len(frame), LEAST_CHARGE)
+        self._taken[sender] += len(frame) + STEP_CHARGE
 
     def _next_entry(self) -> Entry:
         entry = Entry(self._inbox, self._tick_is_due, b"")
@@ -161,7 +165,8 @@ class Runner:
         return entry
 
     def _admit(self, sender: int, frame: bytes) -> bool:
-        seen, name = self._seen[sender], sha256(frame).digest()
+        # Most frames are no longer than a digest, and can stand for themselves.
+        seen, name = self._seen[sender], frame if len(frame) < 32 else sha256(frame).digest()
         if name in seen:
             self.duplicates += 1
             return False
@@ -192,7 +197,10 @@ class Runner:
         elif self._timer and not wants_tick:
             self._timer.cancel()
             self._timer = None
-        await asyncio.sleep(self._timing.pace)
+        if self._timing.owns_loop:
+            time.sleep(self._timing.pace)
+            await asyncio.sleep(0)  # One turn to finish this callback, and the next to poll.
+        await asyncio.sleep(0 if self._timing.owns_loop else self._timing.pace)
         if not (self._inbox or self._tick_is_due):
             self._asleep = self._loop.create_future()
             await self._asleep

@@ -18,12 +18,13 @@ from adkg.protocols.committee import (
 )
 
 PROTOCOL_VERSION = 1
+_KEY_NAME = re.compile("[a-z0-9][a-z0-9._-]{0,63}")
 TERMS_FIELDS = ("id", "curve", "faults", "threshold", "key")
 
 
 def clean_key_name(name: str, place: str = "--key") -> str:
     """Key names are folder names, also on file systems that ignore case."""
-    if not re.fullmatch("[a-z0-9][a-z0-9._-]{0,63}", clean := name.strip().lower()):
+    if not _KEY_NAME.fullmatch(clean := name.strip().lower()):
         raise UsageError(
             f"{place}: {name[:80]!r} cannot name a key. Use up to 64 letters, digits, '.', '_' "
             "and '-', starting with a letter or digit."
@@ -155,4 +156,4 @@ def refuse_duplicates(members: Sequence[Member], places: Sequence[str]) -> None:
 
 def spaced(fingerprint: str) -> str:
     """Groups of four digits, to read aloud."""
-    return " ".join(re.findall("....", fingerprint))
+    return " ".join(fingerprint[i : i + 4] for i in range(0, len(fingerprint), 4))

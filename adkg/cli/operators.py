@@ -200,6 +200,7 @@ def _take_part(
 
     ceremony, opened = Ceremony.load(file), options.open_home(home, passphrase_file)
     node = Node(opened, ceremony, key)
+    node.owns_loop = True
     allow_open_files(ceremony.n)
     opened._unlock()
     try:

@@ -13,6 +13,7 @@ import socket
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from random import Random
 from typing import NoReturn
@@ -72,6 +73,7 @@ class ClusterNode(Node):
         super().__init__(Home(orders.home), Ceremony.load(orders.ceremony))
         self.report = NodeReport(self.ledger.me)
         self._orders = orders
+        self.owns_loop = not orders.wan  # Emulated delays are timers on this loop.
         self._loop = asyncio.get_running_loop()
         self._start: asyncio.Future[float] = self._loop.create_future()
         self._adversary: Adversary | None = None
@@ -101,7 +103,7 @@ class ClusterNode(Node):
                 one_way_ms(self.ledger.me, peer) / 1000, super().send, peer, frame
             )
         else:
-            super().send(peer, frame)
+            self._wiring.carrier.send(peer, frame)
         if self._adversary and self._adversary._has_crashed:
             os._exit(0)
 
@@ -146,6 +148,11 @@ async def _serve(orders: Orders) -> None:
 
 def main() -> None:
     gc.freeze()
+    gc.set_threshold(50_000)
+    if sys.platform == "linux":
+        # Otherwise each frame wakes its recipient at once, which throws the sender off its core.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     _tell(Update(started=True))
     if not (line := sys.stdin.buffer.readline()):
         _orphaned()

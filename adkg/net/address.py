@@ -8,6 +8,8 @@ from typing import NamedTuple, Self
 
 from adkg.errors import UsageError
 
+_PORT, _IPV4 = re.compile("[0-9]{1,5}"), re.compile("[0-9.]+")
+_IPV6 = re.compile(r"\[[0-9A-Fa-f:.]+(%[A-Za-z0-9_.-]{1,32})?\]")
 _HOST_NAME = re.compile(r"(?=.{1,253}$)([a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9_])?(\.|$))+")
 
 
@@ -24,15 +26,16 @@ class Address(NamedTuple):
             )
 
         host, colon, port = text.strip().rpartition(":")
-        if not (colon and re.fullmatch("[0-9]{1,5}", port) and 1 <= int(port) <= 65535):
+        if not (colon and _PORT.fullmatch(port) and 1 <= int(port) <= 65535):
             raise refuse("does not end in a port from 1 to 65535")
         try:
-            if re.fullmatch(r"\[[0-9A-Fa-f:.]+(%[A-Za-z0-9_.-]{1,32})?\]", host):
+            if _IPV6.fullmatch(host):
                 return cls(str(ipaddress.IPv6Address(host[1:-1])), int(port))
-            if re.fullmatch("[0-9.]+", host):
-                return cls(str(ipaddress.IPv4Address(host)), int(port))
+            if _IPV4.fullmatch(host):
+                socket.inet_pton(socket.AF_INET, host)
+                return cls(host, int(port))
             name = host.lower() if host.isascii() else host.encode("idna").decode()
-        except ValueError:
+        except (ValueError, OSError):
             raise refuse("has no valid host") from None
         if not _HOST_NAME.fullmatch(name):
             raise refuse("has no valid host")
@@ -43,7 +46,7 @@ class Address(NamedTuple):
 
     @property
     def is_numeric(self) -> bool:
-        return ":" in self.host or bool(re.fullmatch("[0-9.]+", self.host))
+        return ":" in self.host or bool(_IPV4.fullmatch(self.host))
 
     def for_listening(self) -> "Address":
         """Where to listen, to be reached here: on loopback alone, or else on every interface.

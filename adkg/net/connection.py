@@ -88,7 +88,7 @@ class Connection(asyncio.Protocol):
         self._greeting = b""
         self._stream: Stream | None = None
         self._allowance = roster.budget
-        self._silent_beats, self._has_spoken = 0, False
+        self._silent_beats, self._has_spoken, self._is_watched = 0, False, False
 
     @property
     def is_established(self) -> bool:
@@ -149,6 +149,8 @@ class Connection(asyncio.Protocol):
         are counted, and not seconds, so a member that was itself paused drops nobody.
         """
         assert self._stream is not None
+        if not self._is_watched:
+            self._watch_socket()
         self._allowance += _BEAT_ALLOWANCE
         self._silent_beats += 1
         if self._silent_beats > SILENT_BEATS:
@@ -166,6 +168,16 @@ class Connection(asyncio.Protocol):
 
     def abort(self) -> None:
         self._transport.abort()
+
+    def _watch_socket(self) -> None:
+        """Left until the first beat, which most links do not live to see."""
+        self._is_watched = True
+        if sock := self._transport.get_extra_info("socket"):
+            with suppress(OSError):  # It may have closed already.
+                sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+                for name, value in _SOCKET_OPTIONS.items():
+                    if hasattr(socket, name):
+                        sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
     def _write(self, data: bytes) -> None:
         if not self._transport.is_closing():
@@ -237,12 +249,6 @@ class Connection(asyncio.Protocol):
         self.is_link = self._greeting[:1] == _RUN and not roster.only_checking
         if not self.is_link:
             self._transport.close()
-        elif sock := self._transport.get_extra_info("socket"):
-            with suppress(OSError):  # It may have closed already.
-                sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-                for name, value in _SOCKET_OPTIONS.items():
-                    if hasattr(socket, name):
-                        sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
         self._owner.established(self)
 
     def _start(self, expected: bytes | None) -> None:

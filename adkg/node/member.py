@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, suppress
 
 from adkg.ceremony.key import Key
 from adkg.ceremony.plan import Ceremony
-from adkg.ceremony.runner import Diverged, Program, Runner
+from adkg.ceremony.runner import Diverged, Program, Runner, Timing
 from adkg.ceremony.transport import Transport
 from adkg.errors import AdkgError, UsageError
 from adkg.net.address import Address
@@ -54,6 +54,7 @@ class Node:
     """One run. The local launcher overrides the hooks at the end, and nothing else."""
 
     dial_grace = 0.0
+    owns_loop = False
 
     def __init__(self, home: Home, ceremony: Ceremony, key: str | None = None) -> None:
         self.ledger = Ledger(home, ceremony, key)
@@ -83,7 +84,9 @@ class Node:
         async with AsyncExitStack() as stack:
             stack.enter_context(storage.locked(ledger.lock_path, busy))
             ledger.load()
-            await asyncio.to_thread(ledger.home._unlock)
+            if ledger.home._identity.stretching:  # Argon2id would hold up the event loop.
+                await asyncio.to_thread(ledger.home._unlock)
+            ledger.home._unlock()
             way: Way
             if transport is not None:
                 way = transport
@@ -212,7 +215,10 @@ class Node:
 
     def make_runner(self, kind: Callable[..., Runner] = Runner) -> Runner:
         committee, me = self.ledger.ceremony._committee, self.ledger.me
-        return kind(committee, me, send=self.send, observe=self.observe, store=self.ledger)
+        timing = Timing.for_size(committee.n, owns_loop=self.owns_loop)
+        return kind(
+            committee, me, send=self.send, observe=self.observe, store=self.ledger, timing=timing
+        )
 
     async def ready(self, is_fresh: bool) -> None:
         """A card is not spent on a ceremony file that no other member turns out to have."""

@@ -41,6 +41,7 @@ class Agreements:
         self._channel, self._coins = channel, coins
         self._wake = {j: Signal(channel) for j in range(1, instances + 1)}
         self._polls: dict[tuple[Step, int, bytes], Poll] = {}
+        self._ok_sets: dict[tuple[Step, int, int], list[bytes]] = {}
         self._tasks = {j: channel.spawn(self._run(j)) for j in self._wake}
         channel.on(Vote, self._on_vote)
 
@@ -82,13 +83,12 @@ class Agreements:
         # Even with a bit in hand: those who saw only NONE need t + 1 shares.
         self._coins.release(j, r)
         if v2 != [NONE]:
-            return v2[0]
+            return ONE if ONE in v2 else ZERO
         return ONE if await self._coins.toss(j, r) else ZERO
 
     def _ok(self, step: Step, j: int, r: int) -> list[bytes]:
-        """R2: the values with 2t + 1 supporters. By R1, every honest member will have them too."""
-        enough = 2 * self._channel.t + 1
-        return [v for v in _VALUES[step] if self._poll(step, r, v).count(j, v) >= enough]
+        """The values with 2t + 1 supporters. By R1, every honest member will have them too."""
+        return self._ok_sets.get((step, j, r), [])
 
     def _view(self, step: Step, j: int, r: int, ok: list[bytes]) -> list[bytes] | None:
         """The values of n - t senders who voted within `ok`: a single value, if there can be."""
@@ -116,6 +116,8 @@ class Agreements:
         poll, t = self._polls[step, r, value], self._channel.t
         if step in (EST1, EST2) and poll.count(j, value) > t:  # R1.
             poll.cast(j, value)
+            if poll.count(j, value) > 2 * t and value not in (ok := self._ok(step, j, r)):  # R2.
+                self._ok_sets[step, j, r] = [*ok, value]
         elif step is TERM and (bit := poll.quorum(j, t + 1)):  # T2.
             self.input(j, bit)
             self._decide(j, bit)

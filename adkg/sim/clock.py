@@ -29,16 +29,16 @@ class _Clock(selectors.SelectSelector):
 
 class VirtualLoop(asyncio.SelectorEventLoop):
     def __init__(self) -> None:
-        self._virtual = _Clock()
-        super().__init__(self._virtual)
+        self.clock = _Clock()
+        super().__init__(self.clock)
 
     def time(self) -> float:
-        return self._virtual.now
+        return self.clock.now
 
     def quiet(self) -> asyncio.Future[None]:
         """Resolves when nothing else is left to happen."""
-        self._virtual.quiet = self.create_future()
-        return self._virtual.quiet
+        self.clock.quiet = self.create_future()
+        return self.clock.quiet
 
 
 def run_virtually(main: Coroutine[Any, Any, T]) -> T:

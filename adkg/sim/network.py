@@ -1,7 +1,7 @@
 """Carries frames among runners in one process, as a schedule dictates."""
 
 import asyncio
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
 
@@ -15,9 +15,9 @@ class Network:
         loop = asyncio.get_running_loop()
         assert isinstance(loop, VirtualLoop)
         self.runners: dict[int, Runner] = {}
-        self.bytes_sent = Counter[int]()
-        self.frames_sent = Counter[int]()
-        self._loop, self._schedule = loop, schedule
+        self.bytes_sent = defaultdict[int, int](int)
+        self.frames_sent = defaultdict[int, int](int)
+        self._loop, self._clock, self._schedule = loop, loop.clock, schedule
         self._in_flight: dict[int, list[tuple[Runner, int, bytes]]] = {}
 
     def sender_for(self, member: int) -> Callable[[int, bytes], None]:
@@ -51,13 +51,13 @@ class Network:
         self.bytes_sent[sender] += len(frame)
         self.frames_sent[sender] += 1
         if runner := self.runners.get(recipient):
-            now = self._schedule.now = round(1000 * self._loop.time())
-            for delay, part in self._schedule._route(sender, recipient, frame):
-                arrival = now + delay
-                if arrival not in self._in_flight:
-                    self._in_flight[arrival] = []
+            schedule = self._schedule
+            now = schedule.now = int(1000 * self._clock.now + 0.5)
+            for delay, part in schedule._route(sender, recipient, frame):
+                if (due := self._in_flight.get(arrival := now + delay)) is None:
+                    due = self._in_flight[arrival] = []
                     self._loop.call_at(arrival / 1000, self._deliver, arrival)
-                self._in_flight[arrival].append((runner, sender, part))
+                due.append((runner, sender, part))
 
     def _deliver(self, arrival: int) -> None:
         for runner, sender, frame in self._in_flight.pop(arrival):

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from adkg.ceremony.runner import LEAST_CHARGE, STEP_SHARE, Runner, Timing
+from adkg.ceremony.runner import STEP_CHARGE, STEP_SHARE, Runner, Timing
 from adkg.protocols import messages
 from adkg.protocols.channel import Signal
 from adkg.protocols.messages import Fetch, Need, Yours
@@ -59,7 +59,7 @@ def deliver(runner, sender, numbers, size=0):
 
 
 @pytest.mark.parametrize(
-    ("size", "share"), [(0, STEP_SHARE // LEAST_CHARGE), (STEP_SHARE // 4, 4), (2 * STEP_SHARE, 1)]
+    ("size", "share"), [(0, STEP_SHARE // STEP_CHARGE), (STEP_SHARE // 4, 4), (2 * STEP_SHARE, 1)]
 )
 def test_a_backlog_holds_up_only_its_sender_and_arrives_in_order(size, share):
     async def feed(runner):
