@@ -59,18 +59,24 @@ def _time_rust() -> None:
 
         return call
 
+    modules = [module for name, module in sys.modules.items() if name.startswith("adkg.")]
     for name in crypto._native.__all__:
-        value: Any = getattr(crypto, name)
-        if not isinstance(value, type):
-            for module in [mod for key, mod in sys.modules.items() if key.startswith("adkg.")]:
-                if vars(module).get(name) is value:
-                    setattr(module, name, timed(getattr(crypto._native, name)))
-        elif not issubclass(value, Exception):
+        value: Any = getattr(crypto._native, name)
+        if isinstance(value, type):
             for attribute, member in list(vars(value).items()):
-                if attribute == "__new__" or isinstance(member, staticmethod):
-                    setattr(value, attribute, staticmethod(timed(member)))
-                elif callable(member) and not attribute.startswith("_"):
-                    setattr(value, attribute, timed(member))
+                if callable(member) and not attribute.startswith("_"):
+                    is_static = isinstance(member, staticmethod)
+                    setattr(
+                        value,
+                        attribute,
+                        staticmethod(timed(member)) if is_static else timed(member),
+                    )
+        if not isinstance(value, type) or value in (crypto.Party, crypto.Handshake):
+            for module in modules:
+                if vars(module).get(name) is value and not module.__name__.startswith(
+                    "adkg.crypto"
+                ):
+                    setattr(module, name, timed(value))
 
 
 def _count_bytes() -> None:
