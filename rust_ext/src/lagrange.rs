@@ -1,14 +1,15 @@
 //! Lagrange coefficients at 0 for very many members, in O(t log^2 t).
 //!
 //! With V the polynomial that vanishes at the signers' points, member j's coefficient is
-//! `V(0) / (-x_j * V'(x_j))`. V comes from a tree of products. V' is evaluated by one transform at
-//! roots of unity, and elsewhere by going down the same tree (Tomescu et al., S&P 2020).
+//! `V(0) / (-x_j * V'(x_j))` (Tomescu et al., S&P 2020). At roots of unity one transform evaluates V'.
+//! Elsewhere V comes from a tree of products, and V' is evaluated by going down the same tree.
 
 use ff::{BatchInvert, PrimeField};
 
 use crate::domain::Domain;
-use crate::ntt::{Ntt, join, position};
+use crate::ntt::{Ntt, inverse_of, join, position};
 use crate::poly::{Lagrange, point};
+use crate::vanishing::vanishing;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Method {
@@ -34,49 +35,45 @@ pub fn at_zero<F: PrimeField>(
     members: &[usize],
     method: Method,
 ) -> Vec<F> {
-    let xs: Vec<F> = match domain {
-        Domain::Integers => members.iter().copied().map(point).collect(),
-        Domain::RootsOfUnity => {
-            let points = domain.points(n);
-            members.iter().map(|member| points[member - 1]).collect()
-        }
-    };
-    if method == Method::Naive || xs.is_empty() {
-        return Lagrange::new(xs).at(F::ZERO);
+    if method == Method::Naive || members.len() < 2 {
+        let points = domain.points(n);
+        return Lagrange::new(members.iter().map(|j| points[j - 1]).collect()).at(F::ZERO);
     }
-
-    // Roots at 0 pad the tree to a power of two, and only shift V's coefficients.
-    let (count, size, domain_size) =
-        (xs.len(), xs.len().next_power_of_two(), n.next_power_of_two());
-    let keep = domain == Domain::Integers;
-    let ntt = Ntt::<F>::new(if keep { 2 * size } else { domain_size });
-    let mut values: Vec<F> = (0..size).map(|i| F::ONE - xs.get(i).unwrap_or(&F::ZERO)).collect();
-    let tree = multiply_up(&ntt, &mut values, keep);
-    let padded = coefficients(&ntt, values);
-    let vanishing = &padded[size - count..];
-    let mut degree = F::ZERO;
-    let higher = vanishing[1..].iter().copied().chain([F::ONE]);
-    let derivative = higher.map(|coefficient| {
-        degree += F::ONE;
-        degree * coefficient
-    });
-    let mut derivative: Vec<F> = derivative.collect();
-
-    let mut weights: Vec<F> = if keep {
-        let mut series = divide(&ntt, derivative, &padded);
-        evaluate_down(&ntt, &tree, &mut series);
-        series.truncate(count);
-        series
-    } else {
-        derivative.resize(domain_size, F::ZERO);
-        ntt.forward(&mut derivative, 0);
-        members.iter().map(|member| derivative[position(member - 1, domain_size)]).collect()
+    let mut weights = match domain {
+        Domain::Integers => inverse_weights_at_integers(members),
+        Domain::RootsOfUnity => inverse_weights_at_roots(n.next_power_of_two(), members),
     };
-    weights.iter_mut().zip(&xs).for_each(|(weight, x)| *weight *= x);
     weights.iter_mut().batch_invert();
-    let numerator = -vanishing[0];
-    weights.iter_mut().for_each(|weight| *weight *= numerator);
     weights
+}
+
+fn inverse_weights_at_roots<F: PrimeField>(size: usize, members: &[usize]) -> Vec<F> {
+    let exponents: Vec<usize> = members.iter().map(|j| j - 1).collect();
+    let (ntt, mut values, mut factor) = (Ntt::<F>::new(size), vec![F::ZERO; size], F::ZERO);
+    // V(0) is 1 here, so this is -x * V'(x) / V(0), modulo x^size - 1.
+    for (degree, coefficient) in vanishing(&ntt, size, &exponents).iter().enumerate() {
+        values[degree % size] += factor * coefficient;
+        factor -= F::ONE;
+    }
+    ntt.forward(&mut values, 0);
+    exponents.iter().map(|e| values[position(*e, size)]).collect()
+}
+
+fn inverse_weights_at_integers<F: PrimeField>(members: &[usize]) -> Vec<F> {
+    // Roots at 0 pad the tree to a power of two, and only shift V's coefficients.
+    let xs: Vec<F> = members.iter().copied().map(point).collect();
+    let (count, size) = (xs.len(), xs.len().next_power_of_two());
+    let ntt = Ntt::<F>::new(2 * size);
+    let mut values: Vec<F> = (0..size).map(|i| F::ONE - xs.get(i).unwrap_or(&F::ZERO)).collect();
+    let tree = multiply_up(&ntt, &mut values);
+    let padded = coefficients(&ntt, values);
+    let (constant, higher) = (padded[size - count], &padded[size - count + 1..]);
+    let derivative =
+        higher.iter().copied().chain([F::ONE]).zip(1..).map(|(c, d)| c * point::<F>(d));
+    let mut series = divide(&ntt, derivative.collect(), &padded);
+    evaluate_down(&ntt, &tree, &mut series);
+    let scale = -constant.invert().expect("no member is at 0");
+    series.iter().zip(&xs).map(|(slope, x)| scale * slope * x).collect()
 }
 
 /// The two monic factors of a product.
@@ -84,10 +81,6 @@ struct Tree<F>(Option<Box<[Factor<F>; 2]>>);
 
 /// A factor's lower coefficients, and its own factors.
 type Factor<F> = (Vec<F>, Tree<F>);
-
-fn inverse_of<F: PrimeField>(size: usize) -> F {
-    (0..size.ilog2()).fold(F::ONE, |inverse, _| inverse * F::TWO_INV)
-}
 
 /// The lower coefficients of a monic polynomial of degree d, from its values at the d-th roots of 1.
 fn coefficients<F: PrimeField>(ntt: &Ntt<F>, mut values: Vec<F>) -> Vec<F> {
@@ -100,15 +93,15 @@ fn coefficients<F: PrimeField>(ntt: &Ntt<F>, mut values: Vec<F>) -> Vec<F> {
 
 /// Turn the values at 1 of d monic linear factors into their product's at the d-th roots of 1.
 /// Each half has its values at half of those roots already, and needs one transform for the rest.
-fn multiply_up<F: PrimeField>(ntt: &Ntt<F>, values: &mut [F], keep: bool) -> Tree<F> {
+fn multiply_up<F: PrimeField>(ntt: &Ntt<F>, values: &mut [F]) -> Tree<F> {
     let size = values.len();
     if size == 1 {
         return Tree(None);
     }
     let factor = |half: &mut [F]| {
-        let tree = multiply_up(ntt, half, keep);
+        let tree = multiply_up(ntt, half);
         let mut rest = coefficients(ntt, half.to_vec());
-        let kept = if keep { rest.clone() } else { Vec::new() };
+        let kept = rest.clone();
         rest[0] -= F::ONE; // x^(d/2) is -1 at the other roots.
         ntt.forward(&mut rest, 1);
         (rest, (kept, tree))
@@ -120,7 +113,7 @@ fn multiply_up<F: PrimeField>(ntt: &Ntt<F>, values: &mut [F], keep: bool) -> Tre
         *second = *a;
         *second *= b;
     }
-    Tree(keep.then(|| Box::new([left.1, right.1])))
+    Tree(Some(Box::new([left.1, right.1])))
 }
 
 /// `a * b` modulo `x^size - 1`.

@@ -20,6 +20,7 @@ pub mod proof;
 pub mod schemes;
 pub mod secret;
 pub mod tally;
+pub mod vanishing;
 pub mod vault;
 pub mod wide;
 

@@ -27,6 +27,11 @@ pub fn root_of_unity<F: PrimeField>(order: usize) -> F {
     (order.ilog2()..F::S).fold(F::ROOT_OF_UNITY, |root, _| root.square())
 }
 
+/// One over a power of two.
+pub fn inverse_of<F: PrimeField>(size: usize) -> F {
+    (0..size.ilog2()).fold(F::ONE, |inverse, _| inverse * F::TWO_INV)
+}
+
 /// Where the value at `w^i` lies after a transform of `size` values.
 pub fn position(i: usize, size: usize) -> usize {
     i.reverse_bits().checked_shr(usize::BITS - size.ilog2()).unwrap_or(0)

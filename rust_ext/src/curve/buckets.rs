@@ -8,7 +8,10 @@ use group::Group;
 use rayon::prelude::*;
 
 /// Points summed at once: enough to share inversions, and few enough to stay in the cache.
-const BATCH: usize = 4096;
+const BATCH: usize = 2048;
+
+/// Points sorted into buckets at once. Fetching at random from more would miss every cache.
+const NEARBY: usize = 1 << 17;
 
 /// The sum of `weights[i] * point(i)`, on all cores. Weights are little-endian and below 2^255.
 /// Points are affine coordinates, which `lift` turns into group elements.
@@ -42,31 +45,40 @@ fn fill_buckets<F: Field>(
     count: usize,
     point: &impl Fn(usize) -> (F, F),
 ) -> Vec<Option<(F, F)>> {
-    let mut members: Vec<Vec<(u32, bool)>> =
-        (0..count).map(|_| Vec::with_capacity(3 * digits.len() / (2 * count))).collect();
-    for (i, digit) in digits.iter().enumerate().filter(|(_, digit)| **digit != 0) {
-        members[digit.unsigned_abs() as usize - 1].push((i as u32, *digit < 0));
-    }
-    // Fetching first, with nothing in between, lets the cache misses overlap.
-    let fetch = |bucket: &Vec<(u32, bool)>| {
-        let mut points: Vec<(F, F)> = bucket.iter().map(|(i, _)| point(*i as usize)).collect();
-        for ((_, y), _) in points.iter_mut().zip(bucket).filter(|(_, member)| member.1) {
-            let mut negative = F::ZERO;
-            negative -= &*y;
-            *y = negative;
+    let mut buckets = vec![None; count];
+    let mut members: Vec<Vec<(u32, bool)>> = vec![Vec::new(); count];
+    for (round, digits) in digits.chunks(NEARBY).enumerate() {
+        for (i, digit) in (round * NEARBY..).zip(digits).filter(|(_, digit)| **digit != 0) {
+            members[digit.unsigned_abs() as usize - 1].push((i as u32, *digit < 0));
         }
-        points.into_iter()
-    };
-    sum_each(members.iter().map(fetch))
+        buckets = sum_each(count, |bucket, points| {
+            // Fetching first, with nothing in between, lets the cache misses overlap.
+            let start = points.len();
+            points.extend(members[bucket].iter().map(|(i, _)| point(*i as usize)));
+            for ((_, y), (_, is_negative)) in
+                points[start..].iter_mut().zip(members[bucket].drain(..))
+            {
+                if is_negative {
+                    let positive = std::mem::replace(y, F::ZERO);
+                    *y -= &positive;
+                }
+            }
+            points.extend(buckets[bucket]);
+        });
+    }
+    buckets
 }
 
 /// The sum of `(b + 1) * buckets[b]`. Laid out as a grid, that is a short sum over its rows' totals
 /// and one over its columns', and the totals are affine additions again.
 fn weighted_sum<F: Field, P: Group>(buckets: &[Option<(F, F)>], lift: &impl Fn((F, F)) -> P) -> P {
     let bits = buckets.len().ilog2() / 2;
-    let rows = sum_each(buckets.chunks(1 << bits).skip(1).map(|row| row.iter().flatten().copied()));
-    let column = |first: usize| buckets[first..].iter().step_by(1 << bits).flatten().copied();
-    let columns = sum_each((0..1 << bits).map(column));
+    let rows = sum_each((buckets.len() >> bits) - 1, |row, points| {
+        points.extend(buckets[(row + 1) << bits..][..1 << bits].iter().flatten());
+    });
+    let columns = sum_each(1 << bits, |column, points| {
+        points.extend(buckets[column..].iter().step_by(1 << bits).flatten());
+    });
     let staircase = |totals: Vec<Option<(F, F)>>| {
         let mut running = P::identity();
         let step = |total: Option<_>| {
@@ -78,17 +90,17 @@ fn weighted_sum<F: Field, P: Group>(buckets: &[Option<(F, F)>], lift: &impl Fn((
     (0..bits).fold(staircase(rows), |sum, _| sum.double()) + staircase(columns)
 }
 
-/// The sum of each list of points, or None for the identity.
+/// The sum of each of `count` lists of points, or None for the identity. `append` supplies a list.
 fn sum_each<F: Field>(
-    lists: impl Iterator<Item = impl Iterator<Item = (F, F)>>,
+    count: usize,
+    mut append: impl FnMut(usize, &mut Vec<(F, F)>),
 ) -> Vec<Option<(F, F)>> {
-    let (mut sums, mut points, mut sizes) = (Vec::new(), Vec::new(), Vec::new());
-    let mut lists = lists.peekable();
-    while let Some(list) = lists.next() {
+    let (mut sums, mut points, mut sizes) = (Vec::with_capacity(count), Vec::new(), Vec::new());
+    for list in 0..count {
         let before = points.len();
-        points.extend(list);
+        append(list, &mut points);
         sizes.push(points.len() - before);
-        if points.len() >= BATCH || lists.peek().is_none() {
+        if points.len() >= BATCH || list + 1 == count {
             while sizes.iter().any(|size| *size > 1) {
                 add_pairs(&mut points, &mut sizes);
             }
