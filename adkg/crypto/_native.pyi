@@ -12,6 +12,7 @@ __all__ = [
     "Handshake",
     "InvalidData",
     "Nonces",
+    "Opening",
     "Party",
     "SampleShares",
     "Secret",
@@ -22,9 +23,11 @@ __all__ = [
     "Stream",
     "Tally",
     "Transcript",
+    "Vector",
     "back_ends",
     "check_point",
     "hash_to_curve",
+    "largest_scalar",
     "multi_exp",
     "point_size",
     "repeat_unit",
@@ -37,6 +40,9 @@ class InvalidData(ValueError):
     """Bytes were refused. The message is a fixed text, and never holds a secret."""
 
 def point_size(curve: str) -> int: ...
+def largest_scalar(curve: str) -> tuple[bytes, bool]:
+    """The encoding of the group order minus one, and whether scalars are big-endian."""
+
 def check_point(curve: str, point: bytes) -> None:
     """Raise unless this is the canonical encoding of a point of the prime-order group."""
 
@@ -160,6 +166,9 @@ class Party:
 
     Messages come as a map from sender to bytes. `verify_*` raises, and `find_bad_*` returns the
     senders at fault. Private messages (HELP, RANDEX) are encrypted to the recipient's one-use key.
+
+    `operation` is keygen, refresh, reshare (from `holders`: their n, k and domain), sample (a
+    `batch` of polynomials) or input (a `batch` of values). Old holder i is dealer n + i.
     """
 
     def __new__(
@@ -172,12 +181,18 @@ class Party:
         seed: Secret,
         encryption_keys: Sequence[bytes],
         domain: str = "integers",
+        operation: str = "keygen",
+        batch: int = 1,
+        holders: tuple[int, int, str] | None = None,
     ) -> Self: ...
     def erase(self) -> None:
         """Wipe its keys and every Share, CoinKey and Evaluation that it made."""
     def randomness(self, label: str) -> Secret: ...
     def dealing_size(self, dealer: int) -> int: ...
-    def deal(self) -> bytes: ...
+    def deal(self, given: Sequence[bytes] = ...) -> bytes: ...
+    def hand_over(self, share: Secret, endorsement: bytes) -> bytes:
+        """An old holder's dealing of its share. The endorsement's 64 bytes end it."""
+    def verify_holder(self, dealing: Dealing, public_share: bytes) -> None: ...
     def receive_dealing(self, dealer: int, payload: bytes) -> tuple[Dealing, Share | None]:
         """Raise if a public check fails. The share is None if it is not good."""
     def key_commitments(self, dealing: Dealing) -> bytes: ...
@@ -187,8 +202,14 @@ class Party:
     def recover(self, dealing: Dealing, helps: dict[int, bytes]) -> tuple[Share | None, list[int]]:
         """The share, if t + 1 helpers are right, and the helpers found to be wrong."""
     def coin_key(
-        self, agreement: int, dealings: Sequence[Dealing], shares: Sequence[Share]
-    ) -> CoinKey: ...
+        self,
+        agreement: int,
+        dealings: Sequence[Dealing],
+        shares: Sequence[Share],
+        commitment: bytes | None = None,
+    ) -> CoinKey:
+        """With a proposer's `commitment`, raise unless that fits this member's share."""
+    def coin_commitment(self, key: CoinKey) -> bytes: ...
     def coin_share(self, key: CoinKey, round: int) -> bytes: ...
     def find_bad_coin_shares(
         self, key: CoinKey, round: int, shares: dict[int, bytes]
@@ -208,8 +229,52 @@ class Party:
         """The transcript remembers the good ones."""
     def public_shares(self, transcript: Transcript) -> list[bytes]:
         """The public key, then every member's public share, once k KEY messages were good."""
-    def key_share(self, evaluation: Evaluation) -> Secret:
-        """The one secret that outlives `erase`."""
+    def key_share(self, evaluation: Evaluation, refreshing: Secret | None = None) -> Secret:
+        """The one secret that outlives `erase`: the evaluation, plus any old share."""
+    def refreshed(self, old: Sequence[bytes], update: Sequence[bytes]) -> list[bytes]:
+        """The sums of the points. Raise if the update changes the key."""
+    def update_between(self, old: Sequence[bytes], new: Sequence[bytes]) -> list[bytes]: ...
+
+@final
+class Vector:
+    """A member's shares of several values, with the commitments to all members'. Secret."""
+
+    @property
+    def degree(self) -> int: ...
+    @property
+    def count(self) -> int: ...
+    @staticmethod
+    def dealt(party: Party, dealing: Dealing, share: Share) -> Vector: ...
+    @staticmethod
+    def sampled(party: Party, transcript: Transcript, evaluation: Evaluation) -> Vector: ...
+    @staticmethod
+    def constants(party: Party, transcript: Transcript, shares: Sequence[Share]) -> Vector:
+        """The same values as `sampled` has, shared at degree t."""
+    @staticmethod
+    def linear(
+        sources: Sequence[Vector],
+        rows: Sequence[Sequence[tuple[bytes, int, int]]],
+        constants: Sequence[bytes],
+    ) -> Vector:
+        """Each entry is a constant plus a row of terms: a weight, a source and an entry of that."""
+    def reveal(self) -> list[bytes]: ...
+
+@final
+class Opening:
+    """Reveals r, or with factors x * y + r. Errors are corrected unless it `has_proofs`."""
+
+    def __new__(
+        cls, party: Party, r: Vector, factors: tuple[Vector, Vector] | None = None
+    ) -> Self: ...
+    @property
+    def has_proofs(self) -> bool: ...
+    @property
+    def size(self) -> int: ...
+    def message(self) -> bytes: ...
+    def find_bad(self, messages: dict[int, bytes]) -> list[int]: ...
+    def locate_errors(self, messages: dict[int, bytes]) -> list[int] | None:
+        """Suspects. They are certainly at fault if degree + t + 1 senders remain."""
+    def values(self, messages: dict[int, bytes]) -> list[bytes]: ...
 
 def verify_threshold_signature(curve: str, key: bytes, message: bytes, signature: bytes) -> None:
     """BLS or RFC 9591, as the curve has it."""

@@ -44,6 +44,14 @@ impl<C: Curve> Commitment<C> {
         C::clear_cofactor(&sum.unwrap_or_else(C::Point::identity))
     }
 
+    pub fn constant(&self) -> C::Point {
+        self.uncleared.first().map_or_else(C::Point::identity, C::clear_cofactor)
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        self.uncleared.iter().flat_map(C::encode_point).collect()
+    }
+
     pub fn coefficients(&self) -> Vec<C::Point> {
         self.uncleared.iter().map(C::clear_cofactor).collect()
     }

@@ -13,6 +13,7 @@ pub mod hash;
 pub mod identity;
 pub mod keygen;
 pub mod lagrange;
+pub mod mpc;
 pub mod noise;
 pub mod ntt;
 pub mod poly;

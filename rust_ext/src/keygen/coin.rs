@@ -19,20 +19,40 @@ pub struct CoinKey<C: Curve> {
     commitment: Commitment<C>,
 }
 
+const NO_COIN: Invalid = Invalid("a coin key needs dealers of coin secrets");
+
+type Sharing<'a, C> = (&'a Dealing<C>, &'a [<C as Curve>::Scalar]);
+
 impl<C: Curve> CoinKey<C> {
-    pub fn new(agreement: usize, sharings: &[(&Dealing<C>, &[C::Scalar])]) -> Result<Self> {
-        let missing = Invalid("a coin key needs dealers of coin secrets");
-        let mut share = Zeroizing::new(C::Scalar::ZERO);
-        let mut sum: Option<Commitment<C>> = None;
-        for (dealing, scalars) in sharings {
-            let commitment = dealing.coin_commitment().ok_or(missing)?;
-            *share += scalars.last().ok_or(missing)?;
-            match &mut sum {
-                Some(sum) => sum.add(commitment),
-                None => sum = Some(commitment.clone()),
-            }
+    pub fn new(agreement: usize, sharings: &[Sharing<C>]) -> Result<Self> {
+        let mut commitments = sharings.iter().map(|(dealing, _)| dealing.coin_commitment());
+        let mut sum = commitments.next().flatten().ok_or(NO_COIN)?.clone();
+        for commitment in commitments {
+            sum.add(commitment.ok_or(NO_COIN)?);
         }
-        Ok(Self { agreement, share, commitment: sum.ok_or(missing)? })
+        Self::with_commitment(agreement, sharings, sum)
+    }
+
+    /// With the sum that a proposer has made (the paper's section 4.6). It is the true one if it
+    /// `fits` t + 1 honest members.
+    pub fn with_commitment(
+        agreement: usize,
+        sharings: &[Sharing<C>],
+        commitment: Commitment<C>,
+    ) -> Result<Self> {
+        let mut share = Zeroizing::new(C::Scalar::ZERO);
+        for (dealing, scalars) in sharings {
+            *share += scalars.last().filter(|_| dealing.layout.has_coin()).ok_or(NO_COIN)?;
+        }
+        Ok(Self { agreement, share, commitment })
+    }
+
+    pub fn fits(&self, member: usize) -> bool {
+        self.commitment.evaluate(member) == C::mul_g(&self.share)
+    }
+
+    pub fn encode_commitment(&self) -> Vec<u8> {
+        self.commitment.encode()
     }
 }
 

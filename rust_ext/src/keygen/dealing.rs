@@ -4,13 +4,18 @@
 //! secrets, C a Feldman commitment to the coin secret, each of exactly t + 1 points. A share is
 //! `a, a', b, b', c`. Members 1..=t+1 take their pads as their shares, which fixes the
 //! polynomials; only the others have a ciphertext.
+//!
+//! A dealer of given secrets appends the `offsets` that members 1..=t+1 add to their pads, which
+//! move the random secrets onto the given ones. An old holder then appends its `pledge`.
 
 use std::sync::OnceLock;
 
 use curve25519_dalek::RistrettoPoint;
+use ff::Field;
 use zeroize::Zeroizing;
 
-use super::{Parameters, Party, Scalars, decode_encryption_key, decrypt, encrypt};
+use super::handover::pledge_size;
+use super::{Parameters, Party, Purpose, Scalars, decode_encryption_key, decrypt, encrypt};
 use crate::commitment::Commitment;
 use crate::curve::{Curve, Ristretto255, SCALAR_SIZE};
 use crate::poly::{Lagrange, dot};
@@ -30,22 +35,36 @@ pub struct Layout {
     coin: bool,
     commitment_size: usize,
     ciphertexts: usize,
+    offsets: usize,
+    pledge_size: usize,
 }
 
 impl Layout {
     pub fn new<C: Curve>(parameters: &Parameters, dealer: usize) -> Self {
-        let Parameters { n, t, .. } = *parameters;
+        let Parameters { n, t, purpose, .. } = *parameters;
+        let is_holder = dealer > n;
+        let secrets = if is_holder { 1 } else { parameters.secrets() };
         Self {
-            secrets: parameters.secrets(),
+            secrets,
             // A coin key sums the t + 1 lowest of n - t dealers, so no later dealer is ever used.
             coin: dealer <= 2 * t + 1,
             commitment_size: (t + 1) * C::POINT_SIZE,
             ciphertexts: n - t - 1,
+            offsets: if is_holder || matches!(purpose, Purpose::Inputs(_)) { secrets } else { 0 },
+            pledge_size: if is_holder { pledge_size::<C>() } else { 0 },
         }
     }
 
     pub fn size(&self) -> usize {
-        self.commitments_size() + EPHEMERAL_SIZE + self.ciphertexts * self.scalars() * SCALAR_SIZE
+        self.ciphertext_start(self.ciphertexts) + self.offsets * SCALAR_SIZE + self.pledge_size
+    }
+
+    fn ciphertext_start(&self, position: usize) -> usize {
+        self.commitments_size() + EPHEMERAL_SIZE + position * self.scalars() * SCALAR_SIZE
+    }
+
+    pub fn has_coin(&self) -> bool {
+        self.coin
     }
 
     pub fn scalars(&self) -> usize {
@@ -65,6 +84,7 @@ pub struct Dealing<C: Curve> {
     payload: Payload,
     /// Decoded points take five times the room, and only complaints and coins need them again.
     commitments: OnceLock<Vec<Commitment<C>>>,
+    coin_commitment: OnceLock<Commitment<C>>,
 }
 
 impl<C: Curve> Dealing<C> {
@@ -78,7 +98,19 @@ impl<C: Curve> Dealing<C> {
     }
 
     pub(super) fn coin_commitment(&self) -> Option<&Commitment<C>> {
-        self.commitments().get(self.layout.secrets)
+        let encoded = &self.payload()[self.key_commitments().len()..self.layout.commitments_size()];
+        let decode = || Commitment::read(encoded).expect("it decoded on receipt");
+        self.layout.coin.then(|| self.coin_commitment.get_or_init(decode))
+    }
+
+    /// The vectors of the dealer's secrets.
+    pub(crate) fn secret_commitments(&self) -> &[Commitment<C>] {
+        &self.commitments()[..self.layout.secrets]
+    }
+
+    /// Empty, unless the dealer is an old holder.
+    pub(super) fn pledge(&self) -> &[u8] {
+        &self.payload()[self.layout.size() - self.layout.pledge_size..]
     }
 
     /// Whether `share` is the good share of `member`.
@@ -109,6 +141,12 @@ fn opens<C: Curve>(commitments: &[Commitment<C>], member: usize, share: &[C::Sca
 
 impl Party {
     pub fn deal<C: Curve>(&self) -> Vec<u8> {
+        self.deal_given::<C>(&[]).0
+    }
+
+    /// A dealing of these secrets, if its layout has offsets, and of random ones for the rest.
+    /// Also the blinder of its first secret.
+    pub fn deal_given<C: Curve>(&self, given: &[C::Scalar]) -> (Vec<u8>, Zeroizing<C::Scalar>) {
         let Parameters { n, t, .. } = self.parameters;
         let layout = Layout::new::<C>(&self.parameters, self.me);
         let e = Zeroizing::new(self.randomness("ephemeral").to_scalar::<Ristretto255>());
@@ -125,7 +163,12 @@ impl Party {
             let coefficients = weights.iter().map(|row| dot(row, pads.iter().map(|pad| pad[i])));
             Zeroizing::new(coefficients.collect())
         };
-        let polynomials: Vec<Scalars<C>> = (0..layout.scalars()).map(through_pads).collect();
+        let mut polynomials: Vec<Scalars<C>> = (0..layout.scalars()).map(through_pads).collect();
+        let mut offsets = vec![C::Scalar::ZERO; layout.offsets];
+        for ((pair, offset), secret) in polynomials.chunks_mut(2).zip(&mut offsets).zip(given) {
+            (*offset, pair[0][0]) = (*secret - pair[0][0], *secret);
+        }
+        let blinder = Zeroizing::new(polynomials[1][0]);
 
         let mut payload = Vec::with_capacity(layout.size());
         for pair in polynomials.chunks(2) {
@@ -140,7 +183,8 @@ impl Party {
             let share: Scalars<C> = Zeroizing::new(share.collect());
             payload.extend(encrypt::<C>(&share, &pads[j - 1]));
         }
-        payload
+        payload.extend(offsets.iter().flat_map(C::encode_scalar));
+        (payload, blinder)
     }
 
     /// Run the public checks, and return the dealing with this member's share if that is good.
@@ -149,7 +193,7 @@ impl Party {
         dealer: usize,
         payload: Payload,
     ) -> Result<(Dealing<C>, Option<Scalars<C>>)> {
-        self.parameters.check_member(dealer)?;
+        self.parameters.check_dealer(dealer)?;
         let layout = Layout::new::<C>(&self.parameters, dealer);
         let bytes = (*payload).as_ref();
         // The length fixes the number of coefficients: one more would raise the threshold.
@@ -159,8 +203,12 @@ impl Party {
         let ephemeral = decode_encryption_key(ephemeral)?;
         self.ephemeral_statement(dealer, ephemeral).verify(proof)?;
 
-        let dealing = Dealing { dealer, layout, ephemeral, payload, commitments: OnceLock::new() };
+        let (commitments, coin_commitment) = (OnceLock::new(), OnceLock::new());
+        let dealing = Dealing { dealer, layout, ephemeral, payload, commitments, coin_commitment };
         let commitments = dealing.decode()?;
+        if layout.pledge_size > 0 {
+            self.verify_pledge(&dealing, &commitments[0])?;
+        }
         let shared = Zeroizing::new(ephemeral * *self.decryption_key);
         let share = self.decrypt_share(&dealing, self.me, &shared).ok();
         Ok((dealing, share.filter(|share| opens(&commitments, self.me, share))))
@@ -173,13 +221,18 @@ impl Party {
         member: usize,
         shared: &RistrettoPoint,
     ) -> Result<Scalars<C>> {
-        let pads = self.share_pads::<C>(dealing.dealer, member, dealing.ephemeral_bytes(), shared);
-        let Some(position) = member.checked_sub(self.parameters.t + 2) else {
-            return Ok(pads);
-        };
-        let size = pads.len() * SCALAR_SIZE;
-        let start = dealing.layout.commitments_size() + EPHEMERAL_SIZE + position * size;
-        decrypt::<C>(dealing.payload().get(start..start + size).unwrap_or_default(), pads)
+        let (layout, payload) = (dealing.layout, dealing.payload());
+        let mut pads =
+            self.share_pads::<C>(dealing.dealer, member, dealing.ephemeral_bytes(), shared);
+        if let Some(position) = member.checked_sub(self.parameters.t + 2) {
+            let place = layout.ciphertext_start(position)..layout.ciphertext_start(position + 1);
+            return decrypt::<C>(payload.get(place).unwrap_or_default(), pads);
+        }
+        let offsets = payload[layout.ciphertext_start(layout.ciphertexts)..].chunks(SCALAR_SIZE);
+        for (pair, offset) in pads.chunks_mut(2).zip(offsets.take(layout.offsets)) {
+            pair[0] += C::decode_scalar(offset)?;
+        }
+        Ok(pads)
     }
 
     fn share_pads<C: Curve>(

@@ -127,7 +127,8 @@ fn residue<C: Curve, K: Curve>(
     claims: &[Claim<C, K>],
 ) -> C::Point {
     let mixture: Vec<_> = claims.iter().map(|claim| (claim.weight, claim.sender)).collect();
-    let mut terms = transcript.map_or_else(Vec::new, |known| known.commitment_terms(&mixture));
+    let mut terms =
+        transcript.map_or_else(Vec::new, |known| known.commitment_terms(&mixture, C::Scalar::ONE));
     let mut bases = [(C::Scalar::ZERO, C::Point::generator()), (C::Scalar::ZERO, C::h())];
     for Claim { value, blinder, proof, weight, proof_weights, .. } in claims {
         let opening = transcript.map_or(C::Scalar::ZERO, |_| *weight);

@@ -4,6 +4,7 @@ pub mod coin;
 pub mod complaint;
 pub mod completion;
 pub mod dealing;
+pub mod handover;
 pub mod keys;
 pub mod randex;
 pub mod transcript;
@@ -26,6 +27,29 @@ pub type Scalars<C> = Zeroizing<Vec<<C as Curve>::Scalar>>;
 /// A message and the member who sent it. The senders in one call are distinct.
 pub type Received<'a> = (usize, &'a [u8]);
 
+/// What the dealers' secrets are for.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Purpose {
+    /// One random polynomial.
+    Key,
+    /// One polynomial that is zero at 0, and otherwise random (H).
+    Refresh,
+    /// One polynomial that is these holders' secret at 0, and otherwise random (K).
+    Reshare(Holders),
+    /// So many random polynomials.
+    Polynomials(usize),
+    /// No polynomial: each dealer shares so many values of its own.
+    Inputs(usize),
+}
+
+/// The committee that holds a key so far. Its member i is dealer n + i of the new one.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Holders {
+    pub n: usize,
+    pub k: usize,
+    pub domain: Domain,
+}
+
 /// The public parameters of a ceremony.
 #[derive(Clone, Copy)]
 pub struct Parameters {
@@ -36,13 +60,29 @@ pub struct Parameters {
     pub k: usize,
     /// Where the key's shares lie. The dealings' shares are at the integers in any case.
     pub domain: Domain,
+    pub purpose: Purpose,
 }
 
 impl Parameters {
     pub fn new(sid: [u8; 32], n: usize, t: usize, k: usize) -> Result<Self> {
-        let possible = n <= u16::MAX.into() && t >= 1 && t < n.div_ceil(3) && t < k && k <= n - t;
+        Self::with(Purpose::Key, sid, n, t, k)
+    }
+
+    pub fn with(purpose: Purpose, sid: [u8; 32], n: usize, t: usize, k: usize) -> Result<Self> {
+        const MOST: usize = u16::MAX as usize;
+        let possible = n <= MOST && t >= 1 && t < n.div_ceil(3) && t < k;
+        let possible = possible
+            && match purpose {
+                Purpose::Key | Purpose::Refresh => k <= n - t,
+                Purpose::Reshare(old) => {
+                    k <= n - t && old.n <= MOST && (1..=old.n).contains(&old.k)
+                }
+                Purpose::Polynomials(count) | Purpose::Inputs(count) => {
+                    k <= n && (1..=1 << 20).contains(&count)
+                }
+            };
         ensure(possible, "the thresholds are impossible")?;
-        Ok(Self { sid, n, t, k, domain: Domain::Integers })
+        Ok(Self { sid, n, t, k, domain: Domain::Integers, purpose })
     }
 
     pub fn hash(&self, label: &str) -> Hash {
@@ -55,12 +95,24 @@ impl Parameters {
         self.n - 2 * self.t
     }
 
-    /// How many secrets each dealer shares for the key: a, and b if the threshold needs it.
-    pub fn secrets(&self) -> usize {
-        self.k.div_ceil(self.yield_per_secret())
+    pub fn polynomials(&self) -> usize {
+        if let Purpose::Polynomials(count) = self.purpose { count } else { 1 }
     }
 
-    fn check_member(&self, member: usize) -> Result<()> {
+    /// How many secrets each member deals. For a key that is a, and b if the threshold needs it.
+    pub fn secrets(&self) -> usize {
+        match self.purpose {
+            Purpose::Inputs(count) => count,
+            _ => (self.k * self.polynomials()).div_ceil(self.yield_per_secret()),
+        }
+    }
+
+    fn check_dealer(&self, dealer: usize) -> Result<()> {
+        let holders = if let Purpose::Reshare(old) = self.purpose { old.n } else { 0 };
+        ensure((1..=self.n + holders).contains(&dealer), "there is no such dealer")
+    }
+
+    pub(crate) fn check_member(&self, member: usize) -> Result<()> {
         ensure((1..=self.n).contains(&member), "there is no such member")
     }
 }
@@ -71,6 +123,7 @@ impl Parameters {
 /// Encryption keys are on ristretto255 whatever the key's curve: cards exist before it is chosen.
 pub struct Party {
     pub parameters: Parameters,
+    /// A member, or else an old holder's number as a dealer, and then it can only hand over.
     pub me: usize,
     seed: Secret,
     decryption_key: Zeroizing<Scalar>,
@@ -95,7 +148,7 @@ pub fn decode_encryption_key(bytes: &[u8]) -> Result<RistrettoPoint> {
 
 impl Party {
     pub fn new(parameters: Parameters, me: usize, seed: Secret, keys: &[&[u8]]) -> Result<Self> {
-        parameters.check_member(me)?;
+        parameters.check_dealer(me)?;
         ensure(keys.len() == parameters.n, "there must be one encryption key per member")?;
         let decode = |key: &&[u8]| Ok((decode_encryption_key(key)?, key.to_vec()));
         Ok(Self {

@@ -1,4 +1,6 @@
 //! RANDEX: each member gets degree-t shares of its own point on the key polynomial (F.1, F.2).
+//!
+//! For a batch, a message has a pair per polynomial, and one secret mixture of them is checked.
 
 use ff::Field;
 use group::Group;
@@ -12,6 +14,7 @@ use crate::{Result, ensure};
 
 /// What a member needs to check the RANDEX messages sent to it.
 pub struct RandexCheck<C: Curve> {
+    mixer: C::Scalar,
     /// Z_j, the commitment to z(j) and z'(j).
     expected: C::Point,
     /// The commitment to the whole sharing of z(j): t + 1 times dearer, so made on demand.
@@ -19,15 +22,25 @@ pub struct RandexCheck<C: Curve> {
 }
 
 impl<C: Curve> RandexCheck<C> {
-    pub fn new(transcript: &Transcript<C>, member: usize) -> Self {
-        let terms = transcript.commitment_terms(&[(C::Scalar::ONE, member)]);
-        Self { expected: C::multi_exp(&terms), sharing: None }
+    pub fn new(transcript: &Transcript<C>, party: &Party) -> Self {
+        let mixer = party.randomness("batch-mixer").to_scalar::<C>();
+        let terms = transcript.commitment_terms(&[(C::Scalar::ONE, party.me)], mixer);
+        Self { mixer, expected: C::multi_exp(&terms), sharing: None }
     }
 
     /// Whether `evaluation` is the member's `z(j), z'(j)`.
     pub fn accepts(&self, evaluation: &[C::Scalar]) -> bool {
-        matches!(evaluation, [value, blinder] if C::commit(value, blinder) == self.expected)
+        let is_whole = !evaluation.is_empty() && evaluation.len().is_multiple_of(2);
+        is_whole && commit_mixed::<C>(evaluation, self.mixer) == self.expected
     }
+}
+
+fn commit_mixed<C: Curve>(pairs: &[C::Scalar], mixer: C::Scalar) -> C::Point {
+    let mix = |part: usize| {
+        let values = pairs.iter().skip(part).step_by(2).rev();
+        Zeroizing::new(values.fold(C::Scalar::ZERO, |sum, value| sum * mixer + value))
+    };
+    C::commit(&mix(0), &mix(1))
 }
 
 impl Party {
@@ -37,18 +50,20 @@ impl Party {
         transcript: &Transcript<C>,
         shares: &[&[C::Scalar]],
     ) -> Result<Vec<Vec<u8>>> {
-        let whole = shares.iter().all(|share| share.len() >= 2 * self.parameters.secrets());
-        ensure(whole && shares.len() == transcript.dealers.len(), "a dealer's share is missing")?;
-        let Parameters { n, domain, .. } = self.parameters;
-        let at_members = |part| {
-            domain.evaluate::<C>(&transcript.extract(shares, part), &transcript.xs, 1..n + 1)
+        let (Parameters { n, domain, .. }, count) =
+            (self.parameters, self.parameters.polynomials());
+        let parts = [transcript.extract(shares, 0)?, transcript.extract(shares, 1)?];
+        let at_members = |column: usize| {
+            let coefficients = parts[column % 2][column / 2..].iter().step_by(count).copied();
+            let coefficients: Scalars<C> = Zeroizing::new(coefficients.collect());
+            domain.evaluate::<C>(&coefficients, &transcript.xs, 1..n + 1)
         };
-        let (values, blinders) = (at_members(0), at_members(1));
+        let columns: Vec<_> = (0..2 * count).map(at_members).collect();
         let message = |j: usize| {
-            let pair = Zeroizing::new([values[j - 1], blinders[j - 1]]);
-            self.encrypt_to::<C>(j, self.parameters.hash("randex"), &pair[..])
+            let pairs: Scalars<C> = Zeroizing::new(columns.iter().map(|c| c[j - 1]).collect());
+            self.encrypt_to::<C>(j, self.parameters.hash("randex"), &pairs)
         };
-        Ok((1..=self.parameters.n).map(message).collect())
+        Ok((1..=n).map(message).collect())
     }
 
     /// The pair at 0 on the polynomials through t + 1 messages. It still has to be checked.
@@ -86,19 +101,25 @@ impl Party {
         check: &mut RandexCheck<C>,
         messages: &[Received],
     ) -> Result<Vec<usize>> {
+        let mixer = check.mixer;
         let sharing = match &check.sharing {
             Some(sharing) => sharing,
-            None => check.sharing.insert(transcript.sharing_commitment(self.me)?),
+            None => check.sharing.insert(transcript.sharing_commitment(self.me, mixer)?),
         };
         let is_good = |message: Received| {
             let horner = |sum, term| mul_small(&sum, message.0 as u64) + term;
             let expected = sharing.iter().rev().fold(C::Point::identity(), horner);
-            self.read_randex::<C>(message).is_ok_and(|row| C::commit(&row[0], &row[1]) == expected)
+            self.read_randex::<C>(message)
+                .is_ok_and(|row| commit_mixed::<C>(&row, mixer) == expected)
         };
         Ok(messages.iter().filter(|message| !is_good(**message)).map(|bad| bad.0).collect())
     }
 
     fn read_randex<C: Curve>(&self, message: Received) -> Result<Scalars<C>> {
-        self.decrypt_from::<C>(message, self.parameters.hash("randex"), 2)
+        self.decrypt_from::<C>(
+            message,
+            self.parameters.hash("randex"),
+            2 * self.parameters.polynomials(),
+        )
     }
 }

@@ -35,6 +35,7 @@ macro_rules! on_key_curve {
 
 mod curves;
 mod handle;
+mod mpc;
 mod noise;
 mod party;
 mod schemes;
@@ -94,6 +95,7 @@ mod _native {
             back_ends, check_point, hash_to_curve, multi_exp, point_size, repeat_unit,
             verify_degree,
         },
+        mpc::{Opening, Vector, largest_scalar},
         noise::{Handshake, Stream},
         party::{CoinKey, Dealing, Evaluation, Party, Share, Transcript},
         schemes::{

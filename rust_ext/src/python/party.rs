@@ -4,35 +4,39 @@ use std::sync::{Arc, Mutex};
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
+use zeroize::Zeroizing;
 
 use super::handle::{Handle, lock};
 use super::secrets::Secret;
 use super::{CurveName, Messages, received, slices};
+use crate::commitment::Commitment;
 use crate::curve::Curve;
 use crate::domain::Domain;
 use crate::keygen::completion::{self, PublicShares};
 use crate::keygen::randex::RandexCheck;
-use crate::keygen::{self, Parameters, Scalars, coin, dealing, transcript};
+use crate::keygen::{
+    self, Holders, Parameters, Purpose, Scalars, coin, dealing, handover, transcript,
+};
 use crate::{Invalid, Result, secret};
 
 #[pyclass(frozen, module = "adkg.crypto")]
 pub struct Dealing(Handle);
 
 #[pyclass(frozen, module = "adkg.crypto")]
-pub struct Share(Handle);
+pub struct Share(pub(super) Handle);
 
 #[pyclass(frozen, module = "adkg.crypto")]
 pub struct CoinKey(Handle);
 
 #[pyclass(frozen, module = "adkg.crypto")]
-pub struct Evaluation(Handle);
+pub struct Evaluation(pub(super) Handle);
 
 #[pyclass(frozen, module = "adkg.crypto")]
 pub struct Transcript(Handle);
 
 /// A transcript, with what one member has worked out from it so far.
-struct Derivation<C: Curve> {
-    transcript: transcript::Transcript<C>,
+pub(super) struct Derivation<C: Curve> {
+    pub transcript: transcript::Transcript<C>,
     check: Mutex<RandexCheck<C>>,
     /// `Mutex<PublicShares>`, in the key's group.
     valid: Handle,
@@ -40,7 +44,7 @@ struct Derivation<C: Curve> {
 
 #[pyclass(frozen, module = "adkg.crypto")]
 pub struct Party {
-    curve: CurveName,
+    pub(super) curve: CurveName,
     parameters: Parameters,
     party: Handle,
     /// Every secret handed to Python, so that `erase` reaches them all.
@@ -49,7 +53,7 @@ pub struct Party {
 
 impl Party {
     /// Run `work` on the member's secrets, with the interpreter free for other threads.
-    fn run<T: Send>(
+    pub(super) fn run<T: Send>(
         &self,
         py: Python<'_>,
         work: impl FnOnce(&keygen::Party) -> Result<T> + Send,
@@ -65,25 +69,25 @@ impl Party {
 }
 
 impl Dealing {
-    fn get<C: Curve>(&self) -> Result<Arc<dealing::Dealing<C>>> {
+    pub(super) fn get<C: Curve>(&self) -> Result<Arc<dealing::Dealing<C>>> {
         self.0.get()
     }
 }
 
 impl Transcript {
-    fn get<C: Curve>(&self) -> Result<Arc<Derivation<C>>> {
+    pub(super) fn get<C: Curve>(&self) -> Result<Arc<Derivation<C>>> {
         self.0.get()
     }
 }
 
-fn scalars<C: Curve>(shares: &[Py<Share>]) -> Result<Vec<Arc<Scalars<C>>>> {
+pub(super) fn scalars<C: Curve>(shares: &[Py<Share>]) -> Result<Vec<Arc<Scalars<C>>>> {
     shares.iter().map(|share| share.get().0.get()).collect()
 }
 
 #[pymethods]
 impl Party {
     #[new]
-    #[pyo3(signature = (curve, sid, t, k, me, seed, encryption_keys, domain="integers"))]
+    #[pyo3(signature = (curve, sid, t, k, me, seed, encryption_keys, domain="integers", operation="keygen", batch=1, holders=None))]
     #[expect(clippy::too_many_arguments, reason = "the committee, as Python passes it")]
     fn new(
         curve: &str,
@@ -94,11 +98,24 @@ impl Party {
         seed: &Secret,
         encryption_keys: Vec<PyBackedBytes>,
         domain: &str,
+        operation: &str,
+        batch: usize,
+        holders: Option<(usize, usize, String)>,
     ) -> Result<Self> {
         let curve = CurveName::parse(curve)?;
-        let domain = on_curve!(curve, C => Domain::parse::<<C as Curve>::Scalar>(domain))?;
-        let parameters =
-            Parameters { domain, ..Parameters::new(sid, encryption_keys.len(), t, k)? };
+        let parse = |name: &str| on_curve!(curve, C => Domain::parse::<<C as Curve>::Scalar>(name));
+        let purpose = match (operation, holders) {
+            ("keygen", _) => Purpose::Key,
+            ("refresh", _) => Purpose::Refresh,
+            ("reshare", Some((n, k, domain))) => {
+                Purpose::Reshare(Holders { n, k, domain: parse(&domain)? })
+            }
+            ("sample", _) => Purpose::Polynomials(batch),
+            ("input", _) => Purpose::Inputs(batch),
+            _ => return Err(Invalid("there is no such operation")),
+        };
+        let parameters = Parameters::with(purpose, sid, encryption_keys.len(), t, k)?;
+        let parameters = Parameters { domain: parse(domain)?, ..parameters };
         let seed = (*seed.get()?).clone();
         let party =
             Handle::new(keygen::Party::new(parameters, me, seed, &slices(&encryption_keys))?);
@@ -120,8 +137,27 @@ impl Party {
         on_curve!(self.curve, C => dealing::Layout::new::<C>(&self.parameters, dealer).size())
     }
 
-    fn deal(&self, py: Python<'_>) -> Result<Vec<u8>> {
-        self.run(py, |party| Ok(on_curve!(self.curve, C => party.deal::<C>())))
+    #[pyo3(signature = (given=Vec::new()))]
+    fn deal(&self, py: Python<'_>, given: Vec<PyBackedBytes>) -> Result<Vec<u8>> {
+        on_curve!(self.curve, C => self.run(py, |party| {
+            let mut secrets: Scalars<C> = Vec::with_capacity(given.len()).into();
+            for encoded in &given {
+                secrets.push(C::decode_scalar(encoded)?);
+            }
+            Ok(party.deal_given::<C>(&secrets).0)
+        }))
+    }
+
+    fn hand_over(&self, py: Python<'_>, share: &Secret, endorsement: [u8; 64]) -> Result<Vec<u8>> {
+        on_curve!(self.curve, C => self.run(py, |party| {
+            party.hand_over::<C>(&*share.get()?.to_scalar::<C>()?, &endorsement)
+        }))
+    }
+
+    fn verify_holder(&self, py: Python<'_>, dealing: &Dealing, public_share: &[u8]) -> Result<()> {
+        on_curves!(self.curve, C, K => py.detach(|| {
+            handover::verify_holder::<C, K>(&*dealing.get::<C>()?, public_share)
+        }))
     }
 
     fn receive_dealing(
@@ -181,20 +217,33 @@ impl Party {
         }))
     }
 
+    #[pyo3(signature = (agreement, dealings, shares, commitment=None))]
     fn coin_key(
         &self,
         py: Python<'_>,
         agreement: usize,
         dealings: Vec<Py<Dealing>>,
         shares: Vec<Py<Share>>,
+        commitment: Option<&[u8]>,
     ) -> Result<CoinKey> {
         crate::ensure(dealings.len() == shares.len(), "there must be one share per dealing")?;
-        on_curve!(self.curve, C => self.run(py, |_| {
+        on_curve!(self.curve, C => self.run(py, |party| {
             let dealings = dealings.iter().map(|dealing| dealing.get().get::<C>());
             let (dealings, shares) = (dealings.collect::<Result<Vec<_>>>()?, scalars::<C>(&shares)?);
             let sharings: Vec<_> = dealings.iter().zip(&shares).map(|(d, s)| (&**d, &s[..])).collect();
-            Ok(CoinKey(self.hold(coin::CoinKey::new(agreement, &sharings)?)))
+            let Some(bytes) = commitment else {
+                return Ok(CoinKey(self.hold(coin::CoinKey::new(agreement, &sharings)?)));
+            };
+            let size = (party.parameters.t + 1) * C::POINT_SIZE;
+            crate::ensure(bytes.len() == size, "the coin commitment has the wrong length")?;
+            let key = coin::CoinKey::with_commitment(agreement, &sharings, Commitment::read(bytes)?)?;
+            crate::ensure(key.fits(party.me), "the coin commitment is not the sum of the dealers'")?;
+            Ok(CoinKey(self.hold(key)))
         }))
+    }
+
+    fn coin_commitment(&self, key: &CoinKey) -> Result<Vec<u8>> {
+        on_curve!(self.curve, C => Ok(key.0.get::<coin::CoinKey<C>>()?.encode_commitment()))
     }
 
     fn coin_share(&self, py: Python<'_>, key: &CoinKey, round: usize) -> Result<Vec<u8>> {
@@ -227,7 +276,7 @@ impl Party {
     ) -> Result<Transcript> {
         on_curves!(self.curve, C, K => self.run(py, |party| {
             let transcript = transcript::Transcript::<C>::new(self.parameters, dealers, vectors.to_vec())?;
-            let check = Mutex::new(RandexCheck::new(&transcript, party.me));
+            let check = Mutex::new(RandexCheck::new(&transcript, party));
             let valid = Handle::new(Mutex::<PublicShares<K>>::default());
             Ok(Transcript(Handle::new(Derivation { transcript, check, valid })))
         }))
@@ -315,11 +364,31 @@ impl Party {
         }))
     }
 
-    fn key_share(&self, evaluation: &Evaluation) -> Result<Secret> {
+    #[pyo3(signature = (evaluation, refreshing=None))]
+    fn key_share(&self, evaluation: &Evaluation, refreshing: Option<&Secret>) -> Result<Secret> {
         on_curve!(self.curve, C => {
             let pair = evaluation.0.get::<Scalars<C>>()?;
-            let value = pair.first().ok_or(Invalid("an evaluation is two scalars"))?;
-            Ok(secret::Secret::from_scalar::<C>(value).into())
+            let mut value = Zeroizing::new(*pair.first().ok_or(Invalid("an evaluation is two scalars"))?);
+            if let Some(old) = refreshing {
+                *value += *old.get()?.to_scalar::<C>()?;
+            }
+            Ok(secret::Secret::from_scalar::<C>(&value).into())
         })
+    }
+
+    fn refreshed(
+        &self,
+        old: Vec<PyBackedBytes>,
+        update: Vec<PyBackedBytes>,
+    ) -> Result<Vec<Vec<u8>>> {
+        on_key_curve!(self.curve, K => handover::refreshed::<K>(&slices(&old), &slices(&update)))
+    }
+
+    fn update_between(
+        &self,
+        old: Vec<PyBackedBytes>,
+        new: Vec<PyBackedBytes>,
+    ) -> Result<Vec<Vec<u8>>> {
+        on_key_curve!(self.curve, K => handover::update_between::<K>(&slices(&old), &slices(&new)))
     }
 }

@@ -33,7 +33,7 @@ pub struct Ceremony<C: Curve> {
     pub parameters: Parameters,
     /// The agreed set. It leaves out member 2, so that positions and indices differ.
     pub dealers: Vec<usize>,
-    parties: Vec<Party>,
+    pub parties: Vec<Party>,
     dealings: Vec<Dealing<C>>,
     /// By dealer, then member.
     shares: Vec<Vec<Scalars<C>>>,

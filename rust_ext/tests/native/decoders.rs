@@ -142,7 +142,7 @@ fn randex_cases<C: Curve>(ceremony: Ceremony<C>) -> Vec<Case> {
     vec![Case::strict(inbox[0].1.clone(), move |bytes| {
         let (party, mut messages) = (ceremony.party(4), received(&inbox));
         messages[0].1 = bytes;
-        let mut check = RandexCheck::new(&transcript, 4);
+        let mut check = RandexCheck::new(&transcript, &ceremony.parties[3]);
         let bad = party.find_bad_randex(&transcript, &mut check, &messages[..2]).unwrap();
         assert_eq!(party.locate_randex_errors::<C>(&messages).as_ref(), Some(&bad));
         let evaluation = party.interpolate_randex::<C>(&messages[..2]);
@@ -189,7 +189,7 @@ fn transcript_cases<C: Curve>(ceremony: Ceremony<C>) -> Vec<Case> {
         let Some((dealers, vectors)) = take_field(bytes) else { return false };
         let dealers = dealers.iter().copied().map(usize::from).collect();
         Transcript::<C>::new(ceremony.parameters, dealers, vectors.to_vec()).is_ok_and(|parsed| {
-            let mut check = RandexCheck::new(&parsed, 4);
+            let mut check = RandexCheck::new(&parsed, &ceremony.parties[3]);
             ceremony.party(4).find_bad_randex(&parsed, &mut check, &received(&inbox[..1])).is_ok()
         })
     })]

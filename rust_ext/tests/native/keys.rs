@@ -184,7 +184,9 @@ fn commitments_by_ntt_accept_each_true_share_and_no_other() {
     for (n, t, k) in [(4, 1, 2), (4, 1, 3), (5, 1, 4), (7, 2, 4), (8, 2, 6), (9, 2, 3)] {
         let ceremony = Ceremony::<Bls12381>::in_domain(RootsOfUnity, n, t, k);
         let transcript = ceremony.transcript();
-        assert!((1..=n).all(|j| RandexCheck::new(&transcript, j).accepts(&ceremony.evaluation(j))));
+        assert!((1..=n).all(|j| {
+            RandexCheck::new(&transcript, &ceremony.parties[j - 1]).accepts(&ceremony.evaluation(j))
+        }));
         let mut inbox = ceremony.key_messages();
         let (culprits, valid) = verdict(&ceremony, &inbox);
         assert!(culprits.is_empty(), "{n}, {t}, {k}");

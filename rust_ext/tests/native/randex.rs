@@ -38,7 +38,7 @@ fn the_extractor_matches_its_definition<C: Curve>() {
         for member in 1..=n {
             let expected = [0, 1].map(|part| by_definition(&ceremony, member, part));
             assert_eq!(ceremony.evaluation(member)[..], expected, "{n}, {t}, {k}");
-            let check = RandexCheck::new(&ceremony.transcript(), member);
+            let check = RandexCheck::new(&ceremony.transcript(), &ceremony.parties[member - 1]);
             assert!(check.accepts(&expected) && !check.accepts(&[expected[1], expected[0]]));
         }
     }
@@ -71,7 +71,7 @@ fn any_t_plus_one_messages_give_the_evaluation<C: Curve>() {
 
 fn assert_liars<C: Curve>(ceremony: &Ceremony<C>, inbox: &[(usize, Vec<u8>)], liars: &[usize]) {
     let (party, transcript, inbox) = (ceremony.party(3), ceremony.transcript(), received(inbox));
-    let mut check = RandexCheck::new(&transcript, 3);
+    let mut check = RandexCheck::new(&transcript, &ceremony.parties[2]);
     assert_eq!(party.find_bad_randex(&transcript, &mut check, &inbox).unwrap(), liars);
     assert_eq!(sorted(party.locate_randex_errors::<C>(&inbox).unwrap()), liars);
 }
@@ -119,7 +119,7 @@ fn parts_outside_the_group_change_no_verdict_on_randex<C: Torsion>() {
         }
         let dealers = ceremony.dealers.clone();
         let transcript = Transcript::<C>::new(ceremony.parameters, dealers, vectors).unwrap();
-        let mut check = RandexCheck::new(&transcript, 3);
+        let mut check = RandexCheck::new(&transcript, &ceremony.parties[2]);
         assert!(check.accepts(&ceremony.evaluation(3)));
         let liars = ceremony.party(3).find_bad_randex(&transcript, &mut check, &received(&inbox));
         assert_eq!(liars, Ok(vec![2]));
