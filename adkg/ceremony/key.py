@@ -5,6 +5,7 @@ from collections.abc import Callable
 from adkg.ceremony.record import Record
 from adkg.crypto import InvalidData, Secret
 from adkg.errors import UsageError
+from adkg.protocols.committee import INTEGERS
 
 
 class Key:
@@ -29,7 +30,8 @@ class Key:
             "public_key": record.public_key.hex(),
             "public_shares": [share.hex() for share in record.public_shares],
         }
-        exported |= record._terms._unusual()
+        if record.domain != INTEGERS:
+            exported["domain"] = record.domain
         if record.test:
             exported["test"] = True
         if secret:

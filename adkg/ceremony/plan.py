@@ -3,39 +3,55 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from msgspec import json
 
 from adkg.ceremony import files
 from adkg.ceremony.card import MEMBER_FIELDS, Card
-from adkg.ceremony.files import Fields, StrPath
+from adkg.ceremony.files import StrPath
+from adkg.ceremony.record import Record
 from adkg.ceremony.terms import (
+    OPTIONAL_FIELDS,
     TERMS_FIELDS,
+    Link,
     Member,
     Terms,
     clean_key_name,
+    member_tables,
     refuse_duplicates,
     spaced,
 )
-from adkg.errors import UsageError
+from adkg.errors import AdkgError, UsageError
 from adkg.protocols.committee import (
     INTEGERS,
-    MAX_MEMBERS,
+    LAZY,
+    REFRESH,
+    RESHARE,
+    resolve_coin,
     resolve_curve,
     resolve_domain,
     resolve_thresholds,
 )
 
+T = TypeVar("T")
+
 
 class Ceremony:
-    """A planned key generation. Make one with `plan`, or `load` one."""
+    """A planned key generation, refresh or reshare. Make one with `plan`, or `load` one."""
 
-    def __init__(self, terms: Terms, cards: Sequence[Card], place: str = "the ceremony") -> None:
-        self._terms, self._place = terms, place
-        self._committee = terms.committee()
+    def __init__(
+        self,
+        terms: Terms,
+        cards: Sequence[Card],
+        place: str = "the ceremony",
+        previous: Record | None = None,
+    ) -> None:
+        self._terms, self._place, self._previous = terms, place, previous
+        self._committee = terms.committee(previous._holders() if previous else None)
+        self.operation, self.epoch, self.absent = terms.operation, terms.epoch, list(terms.absent)
         self.cards = tuple(cards)
-        """Member j's card is `cards[j - 1]`."""
+        """Member j's card is `cards[j - 1]`. That of an absent member has no address."""
         self.n, self.faults, self.threshold = len(cards), terms.faults, terms.threshold
         self.curve, self.key = terms.curve, terms.key
         self.fingerprint = self._committee.sid.hex()
@@ -51,12 +67,34 @@ class Ceremony:
     @classmethod
     def from_toml(cls, text: str, place: str = "ceremony") -> Self:
         fields = files.parse(text, place, "ceremony")
-        fields.expect(("format", "version", *TERMS_FIELDS, "members"), ["domain", "test"])
-        cards = [Card._from_fields(entry) for entry in member_tables(fields, MEMBER_FIELDS)]
-        return cls(Terms.from_fields(fields, _members(cards)), cards, place)
+        optional = *OPTIONAL_FIELDS, "previous_record"
+        fields.expect(("format", "version", *TERMS_FIELDS, "members"), optional)
+        tables = member_tables(fields, Member.__struct_fields__, MEMBER_FIELDS)
+        absent = fields.members("absent", len(tables)) if "absent" in fields.values else []
+        cards = []
+        for index, table in enumerate(tables, 1):
+            if index in absent:
+                cards.append(_placeholder(Member.from_fields(table)))
+            else:
+                table.expect(("index", *MEMBER_FIELDS))
+                cards.append(Card._from_fields(table))
+        terms = Terms.from_fields(fields, _members(cards))
+        if not (terms.link or fields.values.keys() & {"epoch", "previous_record"}):
+            return cls(terms, cards, place)
+        fields.expect(("operation", "previous_record"), fields.values)
+        try:
+            previous = Record.from_json(
+                fields.text("previous_record"), fields.at("previous_record")
+            )
+            previous.verify()
+        except AdkgError as error:
+            raise UsageError(str(error)) from None
+        if flaw := previous._flaw_in_successor(terms):
+            raise UsageError(f"{place}: {flaw}. Get a fresh copy of the file.")
+        return cls(terms, cards, place, previous)
 
     def to_toml(self) -> str:
-        def table(values: dict[str, str | int]) -> list[str]:
+        def table(values: dict[str, object]) -> list[str]:
             return [f"{key} = {json.encode(v).decode()}" for key, v in values.items()]
 
         lines = [
@@ -65,8 +103,15 @@ class Ceremony:
             *table({"format": "adkg-ceremony", "version": 1, **self._terms.to_fields()}),
             *table({"test": True} if self._terms.test else {}),
         ]
-        for index, card in enumerate(self.cards, 1):
-            lines += ["", "[[members]]", *table({"index": index, **card._to_fields()})]
+        if self._previous:
+            # Only names can hold these, and editors and mail would turn them into something else.
+            record = self._previous.to_json().replace("'", "\\u0027").replace("`", "\\u0060")
+            lines.append(f"previous_record = '''\n{record}'''")
+        for index, (card, member) in enumerate(
+            zip(self.cards, self._terms.members, strict=True), 1
+        ):
+            values = member.to_fields() if index in self.absent else card._to_fields()
+            lines += ["", "[[members]]", *table({"index": index, **values})]
         return "\n".join(lines) + "\n"
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
@@ -84,11 +129,37 @@ class Ceremony:
 
     def describe(self) -> str:
         """The fingerprint and the thresholds, for people to compare."""
-        return f"Fingerprint: {spaced(self.fingerprint)}\n{self._terms.in_words()}"
+        lines = [f"Fingerprint: {spaced(self.fingerprint)}"]
+        if old := self._previous:
+            lines.append(
+                f"This {self.operation} takes the key {old.public_key.hex()} from epoch "
+                f"{old.epoch} to {self.epoch}, and erases the old shares."
+            )
+        if old and self.operation == RESHARE:
+            staying = set(self._committee.identity_keys)
+            leaving = [m.name for m in old._terms.members if m.identity_key not in staying]
+            joining = [m.name for m in self.cards if m.identity_key not in old._identity_keys]
+            lines.append(
+                f"{old.threshold} of the {old.n} old members must run it too. Leaving: "
+                f"{', '.join(leaving) or 'nobody'}. Joining: {', '.join(joining) or 'nobody'}."
+            )
+        return "\n".join([*lines, self._terms.in_words()])
+
+    def _name(self, number: int) -> str:
+        """Of a member or a guest."""
+        if number <= self.n:
+            return self.cards[number - 1].name
+        assert self._previous is not None
+        index = self._previous._identity_keys.index(self._committee.participants[number])
+        return self._previous._terms.members[index].name
+
+    def _label(self, number: int) -> str:
+        return self._terms.label(number) if number <= self.n else f"old member {self._name(number)}"
 
     def _to_dict(self) -> dict[str, object]:
         values = {"fingerprint": self.fingerprint, "key": self.key, "curve": self.curve}
-        return {**values, "n": self.n, "faults": self.faults, "threshold": self.threshold}
+        sizes = {"n": self.n, "faults": self.faults, "threshold": self.threshold}
+        return {**values, **sizes, "operation": self.operation, "epoch": self.epoch}
 
 
 def plan(
@@ -96,45 +167,105 @@ def plan(
     *,
     t: int | None = None,
     k: int | None = None,
-    curve: str = "ristretto255",
-    key: str = "default",
-    domain: str = INTEGERS,
+    curve: str | None = None,
+    key: str | None = None,
+    domain: str | None = None,
+    coin: str = LAZY,
+    refresh: Record | StrPath | None = None,
+    reshare: Record | StrPath | None = None,
 ) -> Ceremony:
-    """A new ceremony among these cards, or card files. Members are numbered in the order given."""
-    t, k = resolve_thresholds(len(cards), t, k)
-    domain = resolve_domain(domain, curve := resolve_curve(curve))
+    """A new ceremony among these cards, or card files. Members are numbered in the order given.
+
+    With the record of a key to `refresh` or `reshare`, that supplies the curve, name and domain. A
+    card that the record has used already makes its member absent. In a refresh the members keep
+    their numbers, and those without a card are absent too.
+    """
+    if refresh is not None and reshare is not None:
+        raise UsageError("--refresh and --reshare contradict each other. Drop one.")
+    source = reshare if refresh is None else refresh
+    previous = source if isinstance(source, Record | None) else Record.load(source)
+    if previous is None:
+        curve = resolve_curve("ristretto255" if curve is None else curve)
+    else:
+        previous.verify()
+        curve = _unchanged(previous, "curve", curve and resolve_curve(curve), "Make a new key.")
+    usual = previous.domain if previous else INTEGERS
+    domain = resolve_domain(usual if domain is None else domain, curve)
+    if previous and refresh is not None:
+        remedy = "A refresh cannot change it: use --reshare."
+        t, k = (
+            _unchanged(previous, "faults", t, remedy),
+            _unchanged(previous, "threshold", k, remedy),
+        )
+        _unchanged(previous, "domain", domain, remedy)
+    else:
+        t, k = resolve_thresholds(len(cards), t, k)
+
     places = [f"card {j}" if isinstance(c, Card) else str(c) for j, c in enumerate(cards, 1)]
     loaded = [card if isinstance(card, Card) else Card.load(card) for card in cards]
-    members = _members(loaded)
-    refuse_duplicates(members, places)
+    refuse_duplicates(_members(loaded), places)
+    if previous:
+        spent = {member.encryption_key for member in previous._terms.members}
+        loaded = [_placeholder(c) if c.encryption_key in spent else c for c in loaded]
+    _refuse_shared_addresses(loaded, places)
+    link = None
+    if previous:
+        loaded = loaded if refresh is None else _in_their_seats(previous, loaded, places)
+        operation = RESHARE if refresh is None else REFRESH
+        link = Link(operation, previous.epoch + 1, previous._digest(), _absent(loaded, t))
+
+    key = clean_key_name((previous._terms.key if previous else "default") if key is None else key)
+    settings = bool(previous and previous.test), domain, resolve_coin(coin), link
+    terms = Terms(os.urandom(16), curve, t, k, key, _members(loaded), *settings)
+    return Ceremony(terms, loaded, previous=previous)
+
+
+def _unchanged(previous: Record, field: str, asked: T | None, remedy: str) -> T:
+    value: T = getattr(previous, field)
+    if asked not in (None, value):
+        raise UsageError(
+            f"--{field} {asked}: the key of {previous._place} has {field} = {value}. {remedy}"
+        )
+    return value
+
+
+def _in_their_seats(previous: Record, cards: list[Card], places: list[str]) -> list[Card]:
+    seats = {member.identity_key: _placeholder(member) for member in previous._terms.members}
+    for card, place in zip(cards, places, strict=True):
+        if card.identity_key not in seats:
+            raise UsageError(
+                f"{place}: {card.name} is not a member in {previous._place}, and a refresh cannot "
+                "change the members. Use --reshare."
+            )
+        seats[card.identity_key] = card
+    seated = list(seats.values())
+    refuse_duplicates(_members(seated), [f"member {j}" for j in range(1, len(seated) + 1)])
+    return seated
+
+
+def _absent(cards: list[Card], t: int) -> tuple[int, ...]:
+    absent = tuple(j for j, card in enumerate(cards, 1) if not card.address)
+    if len(absent) > t:
+        names = ", ".join(cards[j - 1].name for j in absent[:12])
+        raise UsageError(
+            f"{len(absent)} members have given no fresh card ({names}), and at most t = {t} may be "
+            "absent. A card serves one ceremony: ask them to run `adkg card`."
+        )
+    return absent
+
+
+def _refuse_shared_addresses(cards: list[Card], places: list[str]) -> None:
     addresses: dict[str, str] = {}
-    for card, place in zip(loaded, places, strict=True):
-        if (first := addresses.setdefault(card.address, place)) != place:
+    for card, place in zip(cards, places, strict=True):
+        if card.address and (first := addresses.setdefault(card.address, place)) != place:
             raise UsageError(
                 f"{first} and {place} ({card.name}) have the same address, {card.address}. Ask one "
                 "of them for a new card, made with `adkg card --address HOST:PORT`."
             )
-    terms = Terms(os.urandom(16), curve, t, k, clean_key_name(key), members, domain=domain)
-    return Ceremony(terms, loaded)
 
 
-def member_tables(fields: Fields, known: Sequence[str]) -> list[Fields]:
-    """The entries of `members`, in the order of their `index` and not of the file."""
-    entries = fields.items("members")
-    if len(entries) > MAX_MEMBERS:
-        raise UsageError(f"{fields.at('members')}: there can be at most {MAX_MEMBERS}.")
-    tables: dict[int, Fields] = {}
-    for position, entry in enumerate(entries, 1):
-        table = Fields(entry, f"{fields.place}: member {position}")
-        table.expect(("index", *known))
-        index = table.integer("index")
-        if not 1 <= index <= len(entries) or index in tables:
-            raise UsageError(
-                f"{table.at('index')}: the {len(entries)} members must be numbered from 1, each "
-                "number once. One may be missing or repeated: get a fresh copy of the file."
-            )
-        tables[index] = Fields(entry, f"{fields.place}: member {index}")
-    return [tables[index] for index in sorted(tables)]
+def _placeholder(member: Member | Card) -> Card:
+    return Card(member.name, "", member.identity_key, member.encryption_key, b"")
 
 
 def _members(cards: Sequence[Card]) -> tuple[Member, ...]:

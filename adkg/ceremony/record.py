@@ -4,13 +4,14 @@ from hashlib import sha256
 from typing import Self
 
 from adkg.ceremony import files
-from adkg.ceremony.card import clean_name
 from adkg.ceremony.files import StrPath, parse_hex
-from adkg.ceremony.plan import member_tables
-from adkg.ceremony.terms import TERMS_FIELDS, Member, Terms
+from adkg.ceremony.terms import OPTIONAL_FIELDS, TERMS_FIELDS, Member, Terms, member_tables
 from adkg.crypto import InvalidData, SharedKey, point_size, verify_degree, verify_signature
 from adkg.errors import AdkgError, UsageError
 from adkg.protocols import bitmap
+from adkg.protocols.committee import MAX_MEMBERS, REFRESH, RESHARE, Holders
+from adkg.protocols.handover import ENDORSEMENT_SIZE, endorsed
+from adkg.protocols.keygen import pack_dealers, split_vectors
 from adkg.protocols.messages import Outcome
 from adkg.protocols.retirement import points_of, result_digest
 
@@ -31,12 +32,14 @@ class Record:
         points: list[bytes],
         signatures: dict[int, bytes],
         place: str = "the record",
+        endorsements: dict[int, bytes] | None = None,
     ) -> None:
         self._terms, self._commitments_hash, self._points = terms, commitments_hash, points
         self._signatures, self._place = signatures, place
+        self._endorsements = endorsements or {}
         self.curve, self.n = terms.curve, len(terms.members)
         self.faults, self.threshold = terms.faults, terms.threshold
-        self.domain, self.epoch = terms.domain, 0
+        self.domain, self.epoch = terms.domain, terms.epoch
         self._is_verified = False
         self.test = terms.test
         """The key comes from the simulator, and anyone can work out its secret."""
@@ -52,11 +55,12 @@ class Record:
         """The members who signed that they hold their share. `verify` checks that they did."""
         return sorted(self._signatures)
 
-    def verify(self) -> None:
+    def verify(self, previous: "Record | None" = None) -> None:
         """Raise AdkgError unless the degree is right and more than t members signed, all validly.
 
         That shows that the listed members made this key. Who they are is for the reader to judge,
-        by the fingerprint or their identity keys.
+        by the fingerprint or their identity keys. Given the `previous` epoch's record, which the
+        caller has verified, it also checks that that committee passed the key on to this one.
         """
         self._verify_contents()
         if len(self._signatures) <= self.faults:
@@ -64,6 +68,58 @@ class Record:
                 f"it has too few signatures: {len(self._signatures)}, where it takes "
                 f"{self.faults + 1} to be sure of an honest one"
             )
+        if previous is not None:
+            self._verify_descent(previous)
+
+    def _verify_descent(self, previous: "Record") -> None:
+        if self.public_key != previous.public_key:
+            raise self._invalid(f"its public key is not that of {previous._place}")
+        if flaw := previous._flaw_in_successor(self._terms):
+            raise self._invalid(flaw)
+        if self._terms.operation == REFRESH:
+            return  # The same members have signed it.
+        if len(self._endorsements) != previous.threshold or max(self._endorsements) > previous.n:
+            raise self._invalid(f"it is not endorsed by {previous.threshold} of the old members")
+        statement = endorsed(self._terms.sid())
+        for index, signature in self._endorsements.items():
+            try:
+                verify_signature(previous._identity_keys[index - 1], statement, signature)
+            except InvalidData:
+                cause = f"the endorsement by old {previous._terms.label(index)} does not match it"
+                raise self._invalid(cause) from None
+
+    def _flaw_in_successor(self, terms: Terms) -> str | None:
+        """Why a ceremony on these terms cannot be this record's next."""
+        if not terms.link or terms.epoch != self.epoch + 1:
+            return f"its epoch, {terms.epoch}, does not follow {self.epoch}, that of {self._place}"
+        if terms.link.previous != self._digest():
+            return f"it continues from another record than {self._place}"
+        kept = ["curve", "test"]
+        if terms.operation == REFRESH:
+            kept += ["faults", "threshold", "domain"]
+            if tuple(member.identity_key for member in terms.members) != self._identity_keys:
+                return f"it is a refresh, but its members are not those of {self._place}"
+        for field in kept:
+            if getattr(terms, field) != getattr(self._terms, field):
+                return f"its {field} is not that of {self._place}, as a {terms.operation} requires"
+        return None
+
+    @property
+    def _identity_keys(self) -> tuple[bytes, ...]:
+        return tuple(member.identity_key for member in self._terms.members)
+
+    def _holders(self) -> Holders:
+        return Holders(self.threshold, self.domain, self._identity_keys, tuple(self._points))
+
+    def _digest(self) -> bytes:
+        """What the members sign: all of the record but their signatures."""
+        dealers = pack_dealers([*self.dealers, *(self.n + i for i in self._endorsements)], self.n)
+        points = b"".join(self._points)
+        return result_digest(self._terms.sid(), dealers, self._commitments_hash, points)
+
+    def _with_signatures(self, signatures: dict[int, bytes]) -> "Record":
+        parts = self._terms, self.dealers, self._commitments_hash, self._points
+        return Record(*parts, signatures, endorsements=self._endorsements)
 
     def _verify_once(self) -> None:
         if not self._is_verified:
@@ -84,12 +140,9 @@ class Record:
             raise self._invalid(str(error)) from None
         if len(self.dealers) < self.n - self.faults:
             raise self._invalid(f"it has fewer than n - t = {self.n - self.faults} dealers")
-        signed = result_digest(
-            self._terms.sid(),
-            bitmap.pack(self.dealers, self.n),
-            self._commitments_hash,
-            b"".join(self._points),
-        )
+        if bool(self._endorsements) != (self._terms.operation == RESHARE):
+            raise self._invalid("a reshare has endorsements, and nothing else does")
+        signed = self._digest()
         for index, signature in self._signatures.items():
             try:
                 verify_signature(self._terms.members[index - 1].identity_key, signed, signature)
@@ -105,15 +158,8 @@ class Record:
     @classmethod
     def from_json(cls, text: str, place: str = "record") -> Self:
         fields = files.parse(text, place, "record")
-        fields.expect(_FIELDS, ["domain"])
-        members = [
-            Member(
-                clean_name(table.text("name"), table.at("name")),
-                table.hex("identity_key", 32),
-                table.hex("encryption_key", 32),
-            )
-            for table in member_tables(fields, Member.__struct_fields__)
-        ]
+        fields.expect(_FIELDS, [*OPTIONAL_FIELDS, "endorsements"])
+        members = list(map(Member.from_fields, member_tables(fields, Member.__struct_fields__)))
         terms, n = Terms.from_fields(fields, members), len(members)
         size, shares = point_size(terms.curve), fields.items("public_shares")
         if fields.integer("n") != n or len(shares) != n:
@@ -126,6 +172,8 @@ class Record:
             points.append(parse_hex(share, size, fields.at(f"public share {index}")))
         dealers, signatures = fields.members("dealers", n), fields.by_member("signatures", n, 64)
         record = cls(terms, dealers, fields.hex("commitments_hash", 32), points, signatures, place)
+        if "endorsements" in fields.values:
+            record._endorsements = fields.by_member("endorsements", MAX_MEMBERS, ENDORSEMENT_SIZE)
         if fields.hex("fingerprint", 32) != terms.sid():
             raise record._invalid("its fingerprint does not match its terms and members")
         if fields.integer("epoch") != record.epoch:
@@ -133,15 +181,7 @@ class Record:
         return record
 
     def to_json(self) -> str:
-        members = [
-            {
-                "index": index,
-                "name": member.name,
-                "identity_key": member.identity_key.hex(),
-                "encryption_key": member.encryption_key.hex(),
-            }
-            for index, member in enumerate(self._terms.members, 1)
-        ]
+        members = [{"index": j, **m.to_fields()} for j, m in enumerate(self._terms.members, 1)]
         values = {
             **self._terms.to_fields(),
             "domain": self.domain,
@@ -156,12 +196,16 @@ class Record:
             "members": members,
             "signatures": {str(j): self._signatures[j].hex() for j in self.signers},
         }
+        if self._endorsements:
+            values["endorsements"] = {str(i): s.hex() for i, s in self._endorsements.items()}
         return files.to_json("record", values)
 
     @classmethod
     def _of_outcome(cls, terms: Terms, outcome: Outcome) -> Self:
-        dealers, points = bitmap.unpack(outcome.dealers), points_of(outcome, terms.curve)
-        return cls(terms, dealers, sha256(outcome.vectors).digest(), points, {})
+        n, points = len(terms.members), points_of(outcome, terms.curve)
+        dealers = [dealer for dealer in bitmap.unpack(outcome.dealers) if dealer <= n]
+        hashed, (_, endorsements) = sha256(outcome.vectors).digest(), split_vectors(outcome, n)
+        return cls(terms, dealers, hashed, points, {}, endorsements=endorsements)
 
     def _shortfall(self) -> str | None:
         """A warning, if too few shares are confirmed to use the key or to lose one."""

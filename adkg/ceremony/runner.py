@@ -18,6 +18,7 @@ from adkg.protocols.channel import Channel, Outbox
 from adkg.protocols.committee import Committee
 from adkg.protocols.events import Blame, Event, Fault
 from adkg.protocols.limits import FRAME_CHARGE, peer_budget
+from adkg.protocols.messages import Message
 
 Frame = tuple[int, bytes]
 """A peer, and bytes from or for it."""
@@ -78,25 +79,26 @@ class Runner:
         store: Store | None = None,
         budget: int | None = None,
     ) -> None:
-        self.channel = Channel(committee.sid, committee.n, committee.t, me)
+        guests = sum(j > committee.n for j in committee.participants)
+        self.channel = Channel(committee.sid, committee.n, committee.t, me, guests)
         self.muted: set[int] = set()
         self.duplicates = 0
         self._send, self._observe, self._store = send, observe, store
         self._timing = timing or Timing.for_size(committee.n)
-        self._peers = [peer for peer in self.channel.members if peer != me]
-        self._allowance = dict.fromkeys(self._peers, budget or peer_budget(committee))
-        self._seen: dict[int, set[bytes]] = {peer: set() for peer in self._peers}
+        self.peers = committee.peers_of(me)
+        self._allowance = dict.fromkeys(self.peers, budget or peer_budget(committee))
+        self._seen: dict[int, set[bytes]] = {peer: set() for peer in self.peers}
         self._inbox: list[Frame] = []
-        self._taken = dict.fromkeys(self._peers, 0)
+        self._taken = dict.fromkeys(self.peers, 0)
         self._deferred: dict[int, deque[bytes]] = {}
         self._loop = asyncio.get_running_loop()
         self._asleep: asyncio.Future[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
-        self._tick_is_due = False
+        self._tick_is_due = self._has_work = False
 
     @property
     def heard(self) -> list[int]:
-        return [peer for peer in self._peers if self._seen[peer]]
+        return [peer for peer in self.peers if self._seen[peer]]
 
     def deliver(self, sender: int, frame: bytes) -> None:
         """Queue a frame, unless it is a duplicate or its sender has used up its budget."""
@@ -108,6 +110,12 @@ class Runner:
             self._deferred.setdefault(sender, deque()).append(frame)
         if self._asleep:
             self._wake()
+
+    def submit(self, rule: Coroutine[Any, Any, None]) -> None:
+        """Add a coroutine from outside. No journal records that, so it cannot be replayed."""
+        self.channel.spawn(rule)
+        self._has_work = True
+        self._wake()
 
     def mute(self, sender: int) -> None:
         if sender not in self.muted:
@@ -124,6 +132,7 @@ class Runner:
             while True:
                 entry = self._next_entry()
                 outbox = await self.channel.step(entry.frames, entry.tick)
+                self._has_work = False
                 if self._store:
                     entry.sent = _hash_of(outbox)
                     self._store.commit(entry, outbox.events)
@@ -156,7 +165,7 @@ class Runner:
 
     def _next_entry(self) -> Entry:
         entry = Entry(self._inbox, self._tick_is_due, b"")
-        self._inbox, self._tick_is_due, self._taken = [], False, dict.fromkeys(self._peers, 0)
+        self._inbox, self._tick_is_due, self._taken = [], False, dict.fromkeys(self.peers, 0)
         for sender, frames in list(self._deferred.items()):
             while frames and sender not in self.muted and self._taken[sender] < STEP_SHARE:
                 self._take(sender, frames.popleft())
@@ -185,11 +194,14 @@ class Runner:
 
     def _frames_of(self, outbox: Outbox) -> Iterator[Frame]:
         """Nearly always one frame per peer. What goes to all alone is encoded once."""
-        public, private = outbox.public, outbox.private
-        shared = messages.pack(public)
-        for peer in self._peers if public else private:
-            for frame in messages.pack(public + private[peer]) if peer in private else shared:
+        shared, n = messages.pack(outbox.public), self.channel.n
+        for peer in self.peers if shared or outbox.private else ():
+            is_plain = peer <= n and peer not in outbox.private
+            for frame in shared if is_plain else messages.pack(self._messages_for(peer, outbox)):
                 yield peer, frame
+
+    def _messages_for(self, peer: int, outbox: Outbox) -> list[Message]:
+        return (outbox.public if peer <= self.channel.n else []) + outbox.private.get(peer, [])
 
     async def _rest(self, wants_tick: bool) -> None:
         if wants_tick and not self._timer:
@@ -201,7 +213,7 @@ class Runner:
             time.sleep(self._timing.pace)
             await asyncio.sleep(0)  # One turn to finish this callback, and the next to poll.
         await asyncio.sleep(0 if self._timing.owns_loop else self._timing.pace)
-        if not (self._inbox or self._tick_is_due):
+        if not (self._inbox or self._tick_is_due or self._has_work):
             self._asleep = self._loop.create_future()
             await self._asleep
 

@@ -6,12 +6,20 @@ from typing import Self
 
 from msgspec import MsgspecError, Struct, msgpack
 
+from adkg.ceremony.card import clean_name
 from adkg.ceremony.files import Fields
 from adkg.crypto import digest
 from adkg.errors import UsageError
 from adkg.protocols.committee import (
     INTEGERS,
+    KEYGEN,
+    LAZY,
+    MAX_MEMBERS,
+    REFRESH,
+    RESHARE,
     Committee,
+    Holders,
+    resolve_coin,
     resolve_curve,
     resolve_domain,
     resolve_thresholds,
@@ -20,6 +28,7 @@ from adkg.protocols.committee import (
 PROTOCOL_VERSION = 1
 _KEY_NAME = re.compile("[a-z0-9][a-z0-9._-]{0,63}")
 TERMS_FIELDS = ("id", "curve", "faults", "threshold", "key")
+OPTIONAL_FIELDS = ("domain", "coin", "test", "operation", "epoch", "previous", "absent")
 
 
 def clean_key_name(name: str, place: str = "--key") -> str:
@@ -36,12 +45,49 @@ class Member(Struct, frozen=True):
     name: str
     identity_key: bytes
     encryption_key: bytes
+    """That of an absent member is a spent one, by which its stale card is known again."""
+
+    @classmethod
+    def from_fields(cls, table: Fields) -> Self:
+        name = clean_name(table.text("name"), table.at("name"))
+        return cls(name, table.hex("identity_key", 32), table.hex("encryption_key", 32))
+
+    def to_fields(self) -> dict[str, str]:
+        keys = {"identity_key": self.identity_key, "encryption_key": self.encryption_key}
+        return {"name": self.name} | {field: key.hex() for field, key in keys.items()}
 
 
 class _Summary(Struct, array_like=True):
     settings: dict[str, str]
     members: bytes
     """Four bytes of a hash of each."""
+
+
+class Link(Struct, frozen=True):
+    """What ties a refresh or a reshare to the key's previous epoch."""
+
+    operation: str
+    epoch: int
+    previous: bytes
+    """The digest that the previous epoch's members signed."""
+    absent: tuple[int, ...] = ()
+
+    @classmethod
+    def from_fields(cls, fields: Fields, n: int, t: int) -> Self | None:
+        if not fields.values.keys() & {"operation", "previous", "absent"}:
+            return None
+        operation, epoch = fields.text("operation").strip().lower(), fields.integer("epoch")
+        absent = tuple(fields.members("absent", n)) if "absent" in fields.values else ()
+        if operation not in (REFRESH, RESHARE) or epoch < 1 or len(absent) > t:
+            raise UsageError(
+                f"{fields.place}: operation must be {REFRESH} or {RESHARE}, with an epoch from 1 "
+                f"and at most {t} absent. Get a fresh copy of the file."
+            )
+        return cls(operation, epoch, fields.hex("previous", 32), absent)
+
+    def to_fields(self) -> dict[str, object]:
+        values = {"operation": self.operation, "epoch": self.epoch, "previous": self.previous.hex()}
+        return values | {"absent": list(self.absent)}
 
 
 class Terms(Struct, frozen=True):
@@ -54,53 +100,86 @@ class Terms(Struct, frozen=True):
     test: bool = False
     """The members' secrets come from a public seed."""
     domain: str = INTEGERS
+    coin: str = LAZY
+    link: Link | None = None
+
+    @property
+    def operation(self) -> str:
+        return self.link.operation if self.link else KEYGEN
+
+    @property
+    def epoch(self) -> int:
+        return self.link.epoch if self.link else 0
+
+    @property
+    def absent(self) -> tuple[int, ...]:
+        return self.link.absent if self.link else ()
 
     @classmethod
     def from_fields(cls, fields: Fields, members: Sequence[Member]) -> Self:
         t, k, curve = fields.integer("faults"), fields.integer("threshold"), fields.text("curve")
         domain = fields.text("domain") if "domain" in fields.values else INTEGERS
+        coin = fields.text("coin") if "coin" in fields.values else LAZY
         try:
             resolve_thresholds(len(members), t, k)
             curve = resolve_curve(curve)
-            domain = resolve_domain(domain, curve)
+            domain, coin = resolve_domain(domain, curve), resolve_coin(coin)
             refuse_duplicates(members, [f"member {j}" for j in range(1, len(members) + 1)])
         except UsageError as error:
             raise UsageError(f"{fields.place}: {error}") from None
         key = clean_key_name(fields.text("key"), fields.at("key"))
-        return cls(
-            fields.hex("id", 16), curve, t, k, key, tuple(members), fields.flag("test"), domain
-        )
+        rest = fields.flag("test"), domain, coin, Link.from_fields(fields, len(members), t)
+        return cls(fields.hex("id", 16), curve, t, k, key, tuple(members), *rest)
 
-    def to_fields(self) -> dict[str, str | int]:
-        values: dict[str, str | int] = {field: getattr(self, field) for field in TERMS_FIELDS}
-        return values | {"id": self.id.hex()} | self._unusual()
+    def to_fields(self) -> dict[str, object]:
+        values: dict[str, object] = {field: getattr(self, field) for field in TERMS_FIELDS}
+        values |= {"id": self.id.hex(), **self._unusual()}
+        return values | (self.link.to_fields() if self.link else {})
 
     def _unusual(self) -> dict[str, str]:
         """Settings that a file, and the fingerprint, mention only if they are not the default."""
-        return {} if self.domain == INTEGERS else {"domain": self.domain}
+        settings = ("domain", self.domain, INTEGERS), ("coin", self.coin, LAZY)
+        return {name: value for name, value, usual in settings if value != usual}
 
     def sid(self) -> bytes:
         settings = self.curve, self.id, self.key, self.test, self.faults, self.threshold
         members = (
             part for m in self.members for part in (m.name, m.identity_key, m.encryption_key)
         )
-        unusual = (part for setting in self._unusual().items() for part in setting)
+        rest: list[bytes | int | str] = [part for item in self._unusual().items() for part in item]
+        if link := self.link:
+            rest = [link.epoch, link.previous, len(link.absent), *link.absent, *rest]
         n = len(self.members)
-        return digest("sid", PROTOCOL_VERSION, "keygen", *settings, n, *members, *unusual)
+        return digest("sid", PROTOCOL_VERSION, self.operation, *settings, n, *members, *rest)
 
-    def committee(self) -> Committee:
-        identity_keys = tuple(member.identity_key for member in self.members)
-        encryption_keys = tuple(member.encryption_key for member in self.members)
-        t, k = self.faults, self.threshold
-        return Committee(self.sid(), self.curve, t, k, identity_keys, encryption_keys, self.domain)
+    def committee(self, holders: Holders | None = None) -> Committee:
+        return Committee(
+            self.sid(),
+            self.curve,
+            self.faults,
+            self.threshold,
+            tuple(member.identity_key for member in self.members),
+            tuple(member.encryption_key for member in self.members),
+            self.domain,
+            self.coin,
+            self.operation,
+            holders=holders,
+            absent=self.absent,
+        )
 
     def in_words(self) -> str:
         n, t, k = len(self.members), self.faults, self.threshold
-        return (
+        text = (
             f"Any {k} of the {n} members can sign with this {self.curve} key, so {n - k} may be "
             f"lost once it exists.\nWhile it is made, up to {t} may fail, lie or stay away: "
             f"{n - t} must take part."
         )
+        if self.absent:
+            text += (
+                f"\nAbsent for lack of a fresh card: {', '.join(map(self.label, self.absent))}. "
+                f"That is {len(self.absent)} of those {t}, and they get no share until a reshare."
+            )
+        return text
 
     def label(self, index: int) -> str:
         return f"member {index} ({self.members[index - 1].name})"
@@ -117,7 +196,7 @@ class Terms(Struct, frozen=True):
         except (MsgspecError, UnicodeDecodeError, RecursionError):
             theirs = ours
         differences = [
-            f"{field} is {other[:32]!r} there and {value!r} here"
+            f"{field} is {other[:32]!r} there and {value[:32]!r} here"
             for field, value in ours.settings.items()
             if (other := theirs.settings.get(field, "")) != value
         ]
@@ -133,8 +212,32 @@ class Terms(Struct, frozen=True):
 
     def _summarise(self) -> _Summary:
         settings = {"n": len(self.members), **self.to_fields(), "domain": self.domain}
+        settings |= {"coin": self.coin, "operation": self.operation}
         cards = (digest("member", m.name, m.identity_key, m.encryption_key) for m in self.members)
-        return _Summary({k: str(v) for k, v in settings.items()}, b"".join(c[:4] for c in cards))
+        return _Summary(
+            {k: str(v)[:80] for k, v in settings.items()}, b"".join(c[:4] for c in cards)
+        )
+
+
+def member_tables(
+    fields: Fields, known: Sequence[str], optional: Sequence[str] = ()
+) -> list[Fields]:
+    """The entries of `members`, in the order of their `index` and not of the file."""
+    entries = fields.items("members")
+    if len(entries) > MAX_MEMBERS:
+        raise UsageError(f"{fields.at('members')}: there can be at most {MAX_MEMBERS}.")
+    tables: dict[int, Fields] = {}
+    for position, entry in enumerate(entries, 1):
+        table = Fields(entry, f"{fields.place}: member {position}")
+        table.expect(("index", *known), optional)
+        index = table.integer("index")
+        if not 1 <= index <= len(entries) or index in tables:
+            raise UsageError(
+                f"{table.at('index')}: the {len(entries)} members must be numbered from 1, each "
+                "number once. One may be missing or repeated: get a fresh copy of the file."
+            )
+        tables[index] = Fields(entry, f"{fields.place}: member {index}")
+    return [tables[index] for index in sorted(tables)]
 
 
 def refuse_duplicates(members: Sequence[Member], places: Sequence[str]) -> None:

@@ -20,6 +20,7 @@ from adkg.errors import AdkgError, UsageError
     help="This member's view of the key, the public record, or another tool's format.",
 )
 @click.option("--secret", is_flag=True, help="Include the share. Only eip2335 encrypts it.")
+@click.option("--epoch", type=click.IntRange(0), help="For record: that of an earlier epoch.")
 @options.passphrase_file
 @click.option(
     "--keystore-passphrase-file",
@@ -32,19 +33,25 @@ def export(
     key: str | None,
     form: str,
     secret: bool,
+    epoch: int | None,
     passphrase_file: str | None,
     password_file: str | None,
 ) -> None:
     """Print a key: public data only, unless --secret is given."""
+    from adkg.node.overview import checked_record
     from adkg.schemes import exports
 
-    found = options.open_key(home, key, passphrase_file)
+    if epoch is not None and form != "record":
+        raise UsageError("only records of earlier epochs are kept. Add --format record.")
     if form in ("record", "pem"):
+        record = checked_record(options.open_home(home), key, epoch)
         if secret:
             raise UsageError(f"the {form} format holds no share. Drop --secret, or --format.")
-        text = found.record.to_json() if form == "record" else exports.export_pem(found.record)
+        text = record.to_json() if form == "record" else exports.export_pem(record)
         click.echo(text.encode(), nl=False)
-    elif form == "eip2335":
+        return
+    found = options.open_key(home, key, passphrase_file)
+    if form == "eip2335":
         exports.require_curve(found.record, form, exports.KEYSTORE_CURVES)
         if not secret:
             raise UsageError("a keystore holds the share, encrypted. Add --secret to export it.")
@@ -63,16 +70,21 @@ def _keystore_password(file: str | None, fallback: str | None) -> str:
 
 
 @click.command()
-@click.argument("record")
+@click.argument("records", nargs=-1, required=True, metavar="RECORD...")
 @options.as_json
-def verify(record: str, as_json: bool) -> None:
-    """Check a record: the degree, the key, and who signed."""
+def verify(records: tuple[str, ...], as_json: bool) -> None:
+    """Check a record: the degree, the key, and who signed.
+
+    Given the records of several epochs, in any order, also check that each committee passed the
+    key to the next. It then reports on the last.
+    """
     from adkg.ceremony.record import Record
     from adkg.ceremony.terms import spaced
 
     try:
-        found = Record.load(record)
-        found.verify()
+        chain = sorted(map(Record.load, records), key=lambda record: record.epoch)
+        for previous, found in zip([None, *chain], chain, strict=False):
+            found.verify(previous)
     except AdkgError as error:
         if as_json:
             options.print_json({"valid": False, "error": str(error)})
@@ -81,7 +93,7 @@ def verify(record: str, as_json: bool) -> None:
     if as_json:
         values = {"valid": True, "curve": found.curve, "n": found.n, "faults": found.faults}
         values |= {"threshold": found.threshold, "epoch": found.epoch, "test": found.test}
-        values |= {"domain": found.domain}
+        values |= {"domain": found.domain, "epochs": [record.epoch for record in chain]}
         values |= {"fingerprint": found.fingerprint, "public_key": found.public_key.hex()}
         options.print_json(values | {"confirmed": found.signers, "unconfirmed": unsigned})
         return
@@ -89,6 +101,16 @@ def verify(record: str, as_json: bool) -> None:
     click.echo(f"Valid: exactly {found.threshold} of the {found.n} shares determine this key.")
     click.echo(f"Public key ({found.curve}): {found.public_key.hex()}")
     click.echo(f"Fingerprint: {spaced(found.fingerprint)}")
+    if chain[1:]:
+        click.echo(
+            f"Epoch {found.epoch}, in an unbroken chain from epoch {chain[0].epoch}, whose "
+            f"fingerprint is {spaced(chain[0].fingerprint)}"
+        )
+    elif found.epoch:
+        click.echo(
+            f"Epoch {found.epoch}. Give the earlier records too, to check that the key's holders "
+            "passed it to these members."
+        )
     click.echo(f"Signed by: {', '.join(map(label, found.signers))}")
     if unsigned:
         click.echo(f"Not signed by: {', '.join(map(label, unsigned))}")

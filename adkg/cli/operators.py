@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from adkg.cli import options
 from adkg.errors import AdkgError, UsageError
@@ -55,25 +56,35 @@ def card(
 @click.argument("cards", nargs=-1, required=True, metavar="CARD...")
 @options.terms
 @click.option("--key", default="default", show_default=True, metavar="NAME", help="Its name.")
+@click.option(
+    "--refresh", metavar="RECORD", help="Renew this key's shares, among the same members."
+)
+@click.option("--reshare", metavar="RECORD", help="Pass this key to the members on these cards.")
 @click.option("-o", "--output", required=True, metavar="FILE", help="The ceremony file to write.")
 @click.option("--force", is_flag=True, help="Replace FILE, if it is an earlier ceremony file.")
 @options.as_json
 def plan(cards: tuple[str, ...], output: str, force: bool, as_json: bool, **terms: Any) -> None:
     """Write a ceremony file from the members' cards.
 
-    Members are numbered in the order given.
+    Members are numbered in the order given. With --refresh or --reshare, RECORD supplies the
+    curve, domain and key name, and a member whose card it has used already counts as absent. In a
+    refresh the members keep their numbers and thresholds, and a missing card is absent too.
+
+    Resharing has no published proof.
     """
     from adkg.ceremony.plan import plan
     from adkg.node.overview import check_plan
 
-    ceremony = plan(cards, **terms)
+    source, default = click.get_current_context().get_parameter_source, ParameterSource.DEFAULT
+    ceremony = plan(cards, **{name: v for name, v in terms.items() if source(name) is not default})
     check_plan(ceremony, cards, replacing=output if force else None)
     ceremony.save(output, overwrite=force)
     if as_json:
         options.print_json({"file": output, **ceremony._to_dict()})
         return
     for index, member in enumerate(ceremony.cards, 1):
-        click.echo(f"  {index:>3} {member.name} at {member.address}")
+        where = f" at {member.address}" if member.address else ", absent"
+        click.echo(f"  {index:>3} {member.name}{where}")
     click.echo(ceremony.describe())
     click.echo(f"Send {output} to every member, and compare the fingerprint by another channel.")
 
@@ -112,8 +123,8 @@ def check(
     opened._unlock()
     me, problems = uvloop.run(check(opened, ceremony, **arguments))
     members = [
-        {"index": j, "name": card.name, "ok": not problems.get(j), "problem": problems.get(j)}
-        for j, card in enumerate(ceremony.cards, 1)
+        {"index": j, "name": ceremony._name(j), "ok": not problem, "problem": problem}
+        for j, problem in sorted({me: None, **problems}.items())
     ]
     missing = sum(map(bool, problems.values()))
     if as_json:
@@ -121,12 +132,14 @@ def check(
             {**ceremony._to_dict(), "index": me, "ok": not missing, "members": members}
         )
     else:
-        for j, card in enumerate(ceremony.cards, 1):
+        for j in sorted({me, *problems}):
             fine = "this member; its home is ready" if j == me else "reachable, same ceremony"
-            click.echo(f"  {j:>3} {card.name}: {problems.get(j) or fine}")
+            leaving = " (leaving)" * (j > ceremony.n)
+            click.echo(f"  {j:>3} {ceremony._name(j)}{leaving}: {problems.get(j) or fine}")
     if missing:
-        present, needed = ceremony.n - missing, ceremony.n - ceremony.faults
-        labels = [ceremony._terms.label(j) for j, problem in problems.items() if problem]
+        present = sum(j <= ceremony.n and not problems.get(j) for j in (me, *problems))
+        needed = ceremony.n - ceremony.faults
+        labels = [ceremony._label(j) for j, problem in problems.items() if problem]
         raise AdkgError(
             f"{', '.join(labels[:8])}{' and more' * (missing > 8)}: not reachable, or no match. "
             f"That leaves {present} of {ceremony.n} ready, and a run finishes once {needed} take "
@@ -220,14 +233,24 @@ def _take_part(
 
 
 def _print_result(node: "Node", as_json: bool) -> None:
-    status, record = node.monitor.status(running=False), node.ledger.key().record
+    status, record = node.monitor.status(running=False), node.ledger.record
+    assert record is not None
     if as_json:
-        result = {"index": status.index, "status": "done", "key": status.key, "epoch": record.epoch}
+        index = status.index if status.has_share else None
+        result: dict[str, object] = {"index": index, "status": "done", "key": status.key}
         result |= {"public_key": status.public_key, "dealers": record.dealers}
         result |= {"confirmed": status.confirmed, "unconfirmed": status.unconfirmed}
         result |= {"blamed": sorted({evidence.member for evidence in status.blamed})}
         options.print_json(node.ledger.ceremony._to_dict() | result)
     else:
+        if record.epoch:
+            fate = "Its new share is stored" if status.has_share else "It is no longer a member"
+            holders = ", ".join(map(record._terms.label, record.signers))
+            click.echo(
+                f"Epoch {record.epoch}. {fate}, and any old share is erased: destroy its backups."
+                f"\nConfirmed holders: {holders}.",
+                err=True,
+            )
         click.echo(f"Public key ({record.curve}): {record.public_key.hex()}")
 
 
@@ -255,15 +278,17 @@ def status(home: str | None, as_json: bool) -> None:
         if "error" in key:
             click.echo(f"\nKey {key['name']!r} cannot be read: {key['error']}")
             continue
+        share = f"share {key['index']}" if key["index"] else "passed to other members"
+        share += f", epoch {key['epoch']}" * bool(key["epoch"])
         click.echo(
-            f"\nKey {key['name']!r}{' (a TEST key)' * key['test']}: share {key['index']}; any "
+            f"\nKey {key['name']!r}{' (a TEST key)' * key['test']}: {share}; any "
             f"{key['threshold']} of {key['n']} sign; {len(key['confirmed'])} have confirmed theirs."
             f"\nPublic key ({key['curve']}): {key['public_key']}"
         )
     for found in statuses:
-        click.echo(
-            f"\nCeremony for the key {found.key!r}\nFingerprint: {spaced(found.fingerprint)}"
-        )
+        kind = f" ({found.operation} into epoch {found.epoch})" * bool(found.epoch)
+        click.echo(f"\nCeremony for the key {found.key!r}{kind}")
+        click.echo(f"Fingerprint: {spaced(found.fingerprint)}")
         click.echo("\n".join(status_lines(found)))
         if not found.running and found.phase != "retired":
             file = opened.path / "ceremonies" / found.fingerprint / "ceremony.toml"
@@ -279,7 +304,8 @@ def status(home: str | None, as_json: bool) -> None:
 def abort(home: str | None, file: str, yes: bool) -> None:
     """Give up an unfinished ceremony, and erase its secrets.
 
-    If the others finish it after all, this member can no longer get its share.
+    If the others finish it after all, this member can no longer get its share. An old share stays,
+    and is free for another refresh or reshare.
     """
     import sys
 
@@ -290,6 +316,8 @@ def abort(home: str | None, file: str, yes: bool) -> None:
         if yes:
             return
         warning = "If the others finish this ceremony, this member will have no share of its key."
+        if ceremony.epoch:
+            warning += " Its old share stays, but what it has dealt of that cannot be taken back."
         if not (sys.stdin and sys.stdin.isatty()):
             raise UsageError(f"abort cannot be undone. {warning} Add --yes to go ahead.")
         click.confirm(f"{warning} Abort it?", abort=True, err=True)

@@ -53,11 +53,13 @@ def terms(command: F) -> F:
     threshold = "Shares needed to use the key, from t+1 to n-t.  [default: 2t+1]"
     curves = "ristretto255, bls12-381, bls12-381-g2, ed25519 or secp256k1."
     domains = "Where the shares lie: integers (1..n) or, on BLS12-381, roots-of-unity."
+    coins = "Who sums a coin's commitments: each member at need (lazy), or proposers (aggregated)."
     return together(
         click.option("-t", "--faults", "t", type=int, help=faults),
         click.option("-k", "--threshold", "k", type=int, help=threshold),
         click.option("--curve", default="ristretto255", show_default=True, help=curves),
         click.option("--domain", default="integers", show_default=True, help=domains),
+        click.option("--coin", default="lazy", show_default=True, help=coins),
     )(command)
 
 

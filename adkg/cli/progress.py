@@ -133,10 +133,12 @@ def node_progress(status: Callable[[], Status], log_format: str) -> Iterator[Non
 def status_lines(status: Status, *, brief: bool = False) -> list[str]:
     """The phase, whom the node waits for, and a line per member. Brief, it must fit a screen."""
 
+    everyone = {peer.index: peer for peer in (*status.members, *status.leaving)}
+
     def names(indices: list[int]) -> str:
         if len(indices) > 12:
             return f"{len(indices)} members"
-        return ", ".join(f"{j} ({status.members[j - 1].name})" for j in indices) or "nobody"
+        return ", ".join(f"{j} ({everyone[j].name})" for j in indices) or "nobody"
 
     lines = [f"Phase {status.phase}: {PHASES[status.phase]}."]
     if not status.running:
@@ -145,18 +147,24 @@ def status_lines(status: Status, *, brief: bool = False) -> list[str]:
         lines.append(f"Waiting for: {names(status.waiting_for)}")
     lines.append(f"Confirmed shares: {len(status.confirmed)} of {len(status.members)}")
     blamed = {evidence.member for evidence in status.blamed}
-    width = max((len(member.name) for member in status.members), default=0)
+    width = max((len(member.name) for member in everyone.values()), default=0)
     crowded = brief and len(status.members) > 16
-    for member in status.members:
+    for member in everyone.values():
         state, colour = ("linked", "cyan") if member.linked else ("not linked", "yellow")
-        if member.confirmed:
+        if member.index > len(status.members):
+            state = f"leaving, {'old share erased' if member.retired else state}"
+            colour = "green" if member.retired else colour
+        elif member.absent:
+            state = "absent, for lack of a fresh card"
+        elif member.confirmed:
             state, colour = "confirmed", "green"
         elif not status.running:
             state = "unconfirmed"
         elif status.has_share:
             state = f"unconfirmed, {state}"
         if member.index == status.index:
-            state = "this member" + ", confirmed" * member.confirmed
+            erased = member.retired and member.index > len(status.members)
+            state = "this member" + ", confirmed" * member.confirmed + ", old share erased" * erased
         if member.index in blamed:
             state, colour = f"{state}, FAULTY", "red"
         if not (crowded and colour in ("cyan", "green")):

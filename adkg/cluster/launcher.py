@@ -22,7 +22,14 @@ from adkg.errors import UsageError
 from adkg.net.descriptors import allow_open_files
 from adkg.node import storage
 from adkg.node.home import Home
-from adkg.protocols.committee import INTEGERS, resolve_curve, resolve_domain, resolve_thresholds
+from adkg.protocols.committee import (
+    INTEGERS,
+    LAZY,
+    resolve_coin,
+    resolve_curve,
+    resolve_domain,
+    resolve_thresholds,
+)
 from adkg.sim import report
 from adkg.sim.faults import resolve_faulty
 from adkg.sim.report import NodeReport, Report
@@ -43,12 +50,13 @@ def local(
     faulty: Mapping[int, str] | None = None,
     wan: str | None = None,
     out: StrPath | None = None,
+    coin: str = LAZY,
     _progress: Progress | None = None,
 ) -> Report:
     """Run a key generation among n processes on this machine, over encrypted TCP."""
     t, k = resolve_thresholds(n, t, k)
     curve, faulty = resolve_curve(curve), dict(faulty or {})
-    domain = resolve_domain(domain, curve)
+    domain, coin = resolve_domain(domain, curve), resolve_coin(coin)
     resolve_faulty(faulty, n, t)
     if not all(isinstance(kind, str) for kind in faulty.values()):
         raise UsageError("a local cluster takes faults by name. Use `simulate` for your own.")
@@ -73,7 +81,12 @@ def local(
             path = folder / f"node-{j}"
             homes[j] = Home.create(path, name=path.name, address=address, passphrase=None)
         ceremony = plan(
-            [home.card() for home in homes.values()], t=t, k=k, curve=curve, domain=domain
+            [home.card() for home in homes.values()],
+            t=t,
+            k=k,
+            curve=curve,
+            domain=domain,
+            coin=coin,
         )
         storage.write(folder / "ceremony.toml", ceremony.to_toml())
 

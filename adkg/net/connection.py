@@ -46,6 +46,7 @@ class Roster(Struct, frozen=True):
     me: int
     identity: Secret
     identity_keys: Sequence[bytes]
+    """Empty for a number that nobody may connect under."""
     fingerprint: bytes
     summary: Callable[[], bytes]
     explain: Callable[[bytes], str]
@@ -238,7 +239,8 @@ class Connection(asyncio.Protocol):
         roster = self._roster
         keys, candidates = roster.identity_keys, range(1, len(roster.identity_keys) + 1)
         # The claimed index is only a hint: under another ceremony file it may be another.
-        proved = (j for j in (self.peer, *candidates) if j and self._handshake.is_with(keys[j - 1]))
+        listed = (j for j in (self.peer, *candidates) if j and keys[j - 1])
+        proved = (j for j in listed if self._handshake.is_with(keys[j - 1]))
         peer = next(proved, roster.me)
         if peer == roster.me:
             raise _Refusal("the node that claims to be it has an identity key of no other member")

@@ -34,12 +34,15 @@ class Inbox(Protocol):
 
 
 class Links:
-    """`changed(peer)` is called when a link comes or goes, or there is a new problem with it."""
+    """`changed(peer)` is called when a link comes or goes, or there is a new problem with it.
+
+    A peer without an address is never dialled, and must call.
+    """
 
     def __init__(
         self,
         roster: Roster,
-        addresses: Mapping[int, Address],
+        addresses: Mapping[int, Address | None],
         inbox: Inbox,
         changed: Callable[[int], None],
     ) -> None:
@@ -78,9 +81,10 @@ class Links:
                 start_serving=False,
             )
             await self._server.start_serving()  # If this is cancelled, `close` knows the server.
-        for peer in self._addresses:
-            delay = grace if peer > self._roster.me else 0.0
-            self._tasks.append(self._loop.create_task(self._keep_linked(peer, delay)))
+        for peer, address in self._addresses.items():
+            if address:
+                delay = grace if peer > self._roster.me else 0.0
+                self._tasks.append(self._loop.create_task(self._keep_linked(peer, address, delay)))
         self._tasks.append(self._loop.create_task(self._beat()))
 
     def send(self, peer: int, frame: bytes) -> None:
@@ -111,22 +115,21 @@ class Links:
             for link in list(self._links.values()):
                 link.beat()
 
-    async def _keep_linked(self, peer: int, delay: float) -> None:
+    async def _keep_linked(self, peer: int, address: Address, delay: float) -> None:
         """Runs until `close`, or until the peer is muted."""
         if delay:
             await asyncio.sleep(delay)
         retry = FIRST_RETRY
         while peer not in self._inbox.muted:
             started = self._loop.time()
-            if connection := self.active.get(peer) or await self._dial(peer):
+            if connection := self.active.get(peer) or await self._dial(peer, address):
                 await asyncio.shield(connection.gone)
             if self._loop.time() - started > CONNECT_SECONDS:
                 retry = FIRST_RETRY
             await asyncio.sleep(retry)
             retry = min(2 * retry, LAST_RETRY)
 
-    async def _dial(self, peer: int) -> Connection | None:
-        address = self._addresses[peer]
+    async def _dial(self, peer: int, address: Address) -> Connection | None:
         try:
             connection = await self._connect(peer, address)
         except OSError as error:

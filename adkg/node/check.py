@@ -5,6 +5,7 @@ from contextlib import ExitStack, suppress
 
 from adkg.ceremony.plan import Ceremony
 from adkg.errors import UsageError
+from adkg.net.address import Address
 from adkg.net.links import Links
 from adkg.node import storage
 from adkg.node.home import Home
@@ -36,32 +37,36 @@ async def check(
     ledger = Ledger(home, ceremony, key)
     home._require_writable()
     ledger.load()
-    if not ledger.has_share and ledger.seed() is None:
+    ledger.held()
+    if ledger.card and not ledger.has_share and ledger.seed() is None:
         raise UsageError(
             f"{ceremony._place}: the one-use key of the card of {ceremony._terms.label(ledger.me)} "
             f"is not in {home.path}, so this member could get no share. Run `adkg card`, and plan "
             "again with the new card."
         )
     changed = asyncio.Event()
-    roster, addresses = roster_of(ledger, only_checking=True), addresses_of(ceremony)
+    roster, addresses = roster_of(ledger, only_checking=True), addresses_of(ceremony, ledger.me)
     links = Links(roster, addresses, _NoInbox(), lambda _: changed.set())
     with ExitStack() as stack:
         # If this home's own `run` has the port, only dial.
-        is_running = storage.is_locked(ledger.lock_path)
+        listener = None
+        if ledger.card and not storage.is_locked(ledger.lock_path):
+            listener = stack.enter_context(listen_at(ledger.card.address, listen))
         try:
-            await links.open(
-                None if is_running else stack.enter_context(listen_at(ledger.card.address, listen))
-            )
+            await links.open(listener)
             with suppress(TimeoutError):
                 async with asyncio.timeout(wait):
-                    while len(links.reached) < ceremony.n - 1:
+                    while len(links.reached) < len(addresses):
                         changed.clear()
                         await changed.wait()
             await asyncio.sleep(0.1)  # Lets the last handshake finish at the other end too.
         finally:
             await links.close()
     return ledger.me, {
-        j: None if j in links.reached else links.problems.get(j, f"no answer from {address}")
+        j: None if j in links.reached else links.problems.get(j, _silence(address))
         for j, address in addresses.items()
-        if j != ledger.me
     }
+
+
+def _silence(address: Address | None) -> str:
+    return f"no answer from {address}" if address else "it has not called"

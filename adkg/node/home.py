@@ -6,6 +6,7 @@ cards/KEY.secret         the seed of a card, sealed, until its ceremony retires
 cards/KEY.used           which ceremony the card went into
 ceremonies/FINGERPRINT/  ceremony.toml, status.json and, until retirement, the journal
 keys/NAME/               share.json (sealed), record.json, outcome.bin and farewell.json
+keys/NAME/epoch-E/       the same, after a refresh or a reshare
 """
 
 import os
@@ -18,11 +19,11 @@ from adkg.ceremony.card import Card, clean_name
 from adkg.ceremony.files import StrPath
 from adkg.ceremony.key import Key
 from adkg.ceremony.record import Record
-from adkg.ceremony.terms import clean_key_name
+from adkg.ceremony.terms import Member, clean_key_name
 from adkg.crypto import InvalidData, Secret, digest
 from adkg.errors import UsageError
 from adkg.net.address import Address
-from adkg.node import storage
+from adkg.node import epochs, storage
 from adkg.node.identity import Identity, Keys, damaged
 
 Passphrase = str | Callable[[], str | None] | None
@@ -97,6 +98,9 @@ class Home:
 
     def key(self, name: str | None = None) -> Key:
         """The key of this name; without one, `default` or the only key."""
+        return self._key_in(self._epoch_folder(name))
+
+    def _epoch_folder(self, name: str | None, epoch: int | None = None) -> Path:
         names = self.key_names()
         if not names:
             raise UsageError(
@@ -110,8 +114,26 @@ class Home:
                 f"{', '.join(names)}."
             )
         folder = self._key_folder(chosen)
+        stored = epochs.stored(folder)
+        if epoch is not None and epoch not in stored:
+            raise UsageError(
+                f"{folder}: there is no epoch {epoch} here. Choose from "
+                f"{', '.join(map(str, stored))}, or ask a member of that epoch."
+            )
+        return stored[epochs.current(folder) if epoch is None else epoch]
+
+    def _is_seated(self, record: Record) -> bool:
+        """Whether this home was to get a share. If not, it has only seen the key pass on."""
+        return self._identity.public_key in record._terms.committee().participants.values()
+
+    def _key_in(self, folder: Path) -> Key:
         record = Record.load(folder / "record.json")
-        identity_keys = [member.identity_key for member in record._terms.members]
+        identity_keys = record._identity_keys
+        if record.epoch and not self._is_seated(record):
+            raise UsageError(
+                f"{self.path}: the key passed to other members in epoch {record.epoch}, and this "
+                "home has erased its share. To get one again, give its card to a --reshare."
+            )
         if self._identity.public_key not in identity_keys:
             raise damaged(folder / "record.json", "this home's identity is not among its members.")
         index = identity_keys.index(self._identity.public_key) + 1
@@ -175,7 +197,7 @@ class Home:
     def _lock_path(self, name: str) -> Path:
         return self.path / "keys" / f".{name}.lock"
 
-    def _seed_path(self, card: Card) -> Path:
+    def _seed_path(self, card: Card | Member) -> Path:
         return self.path / "cards" / f"{card.encryption_key.hex()}.secret"
 
     def _write_secret(self, path: Path, context: bytes, secret: Secret) -> None:

@@ -1,9 +1,13 @@
 """What a home remembers of one ceremony, and the order in which it is written.
 
-1. Before the first message: the empty journal, then the mark that the card is used.
+1. Before the first message: the marks that an old share and the card are used, and between them
+   the empty journal.
 2. Before each message: the steps that caused it.
 3. Before CONFIRM: the key's folder, which appears whole.
-4. Before RETIRED: the farewell. Then the card's seed is erased, and the journal removed.
+4. Before RETIRED: the farewell. Then the card's seed and any old share are erased, and the journal
+   removed.
+
+A guest has no card and no journal: all that it sends follows from its old share.
 
 A crash between any two writes leaves a state from which the same command carries on.
 """
@@ -12,8 +16,6 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from hashlib import sha256
-from pathlib import Path
 
 from msgspec import MsgspecError, msgpack
 
@@ -25,13 +27,14 @@ from adkg.ceremony.runner import Entry
 from adkg.ceremony.terms import clean_key_name, spaced
 from adkg.crypto import Secret
 from adkg.errors import UsageError
-from adkg.node import storage
+from adkg.node import epochs, storage
 from adkg.node.home import Home, share_context, used_by, used_path
 from adkg.node.identity import damaged
 from adkg.node.journal import Journal
-from adkg.protocols import bitmap
+from adkg.node.succession import Succession
 from adkg.protocols.events import Confirmed, Departed, Event, Farewell, Output
 from adkg.protocols.messages import Outcome
+from adkg.protocols.retirement import outcome_digest
 
 _OUTCOME_MAGIC = b"adkg-outcome\x00\x01"
 
@@ -41,30 +44,54 @@ class Ledger:
         """Raises unless the home is a member, and its card and the key's name are free for this."""
         self.home, self.ceremony = home, ceremony
         self.me = self._find_me()
-        self.card = ceremony.cards[self.me - 1]
+        self.card = ceremony.cards[self.me - 1] if self.me <= ceremony.n else None
+        """None for a guest."""
         self.folder = home.path / "ceremonies" / ceremony.fingerprint
         self.journal = Journal(self.folder / "journal", ceremony._committee.sid)
         self.record: Record | None = None
-        self.has_share = False
+        self.is_stored = False
+        """The key's folder is there: with the share, unless this is a guest."""
         self.farewell: Farewell | None = None
         self.departed: set[int] = set()
         self._steps: list[Entry] = []
         self._check_card()
-        self.name = self._stored_name() or clean_key_name(key or ceremony.key)
-        self._key_folder = home._key_folder(self.name)
+        self.succession = Succession(home, ceremony) if ceremony._previous else None
+        held = self.succession and self.succession.name
+        self.name = self._stored_name() or held or clean_key_name(key or ceremony.key)
+        self._key_folder = epochs.folder_of(home._key_folder(self.name), ceremony.epoch)
         self.lock_path = home._lock_path(self.name)
 
     @property
+    def has_share(self) -> bool:
+        return self.is_stored and self.card is not None
+
+    @property
     def has_begun(self) -> bool:
-        return used_by(self.home.path, self.card) is not None
+        return self.card is not None and used_by(self.home.path, self.card) is not None
 
     @property
     def is_erased(self) -> bool:
-        """The share is stored, and nothing else that is secret."""
-        return self.has_share and not self.home._seed_path(self.card).exists()
+        """The result is stored, and nothing else that is secret."""
+        if self.succession and (self.succession.holds_share or not self.farewell):
+            return False
+        return self.is_stored and not (self.card and self.home._seed_path(self.card).exists())
+
+    @property
+    def is_superseded(self) -> bool:
+        """This ceremony's key has been refreshed or reshared since."""
+        is_here = epochs.fingerprint_in(self._key_folder) == self.ceremony.fingerprint
+        return is_here and epochs.current(self.home._key_folder(self.name)) > self.ceremony.epoch
 
     def load(self) -> None:
         """Read what earlier runs have left."""
+        if self.is_superseded:
+            raise UsageError(
+                f"{self.ceremony._place}: the key has gone on to a later epoch, and this one's "
+                "share is erased. Run the newer ceremony file; a member who missed this one gets "
+                "a share by --reshare."
+            )
+        if self.succession and self._stored_name() is None:
+            self.succession.check(self.name, is_guest=self.card is None)
         if not os.path.lexists(self._key_folder):
             return
         if self._stored_name() != self.name:
@@ -75,18 +102,28 @@ class Ledger:
                 "never replaced. Plan the ceremony with another --key, or store this one under "
                 "another name with `adkg run --key NAME`."
             )
-        self.record, self.has_share = self.key().record, True
+        self.record = (
+            self.key().record if self.card else Record.load(self._key_folder / "record.json")
+        )
+        self.is_stored = True
         if (path := self._key_folder / "farewell.json").exists():
             fields, n = files.parse(files.read_text(path), str(path), "farewell"), self.ceremony.n
             self.farewell = Farewell(fields.flag("done"), fields.by_member("randex", n, 64))
-            self.departed = set(fields.members("departed", n))
+            self.departed = set(
+                fields.members("departed", max(self.ceremony._committee.participants))
+            )
 
     def key(self) -> Key:
-        return self.home.key(self.name)
+        return self.home._key_in(self._key_folder)
 
     def seed(self) -> Secret | None:
-        path = self.home._seed_path(self.card)
-        return self.home._read_secret(path, self.card.encryption_key) if path.exists() else None
+        if self.card is None or not (path := self.home._seed_path(self.card)).exists():
+            return None
+        return self.home._read_secret(path, self.card.encryption_key)
+
+    def held(self) -> Secret | None:
+        """This member's share of the previous epoch."""
+        return self.succession.share() if self.succession and not self.farewell else None
 
     def outcome(self) -> Outcome:
         """Checked against the record, since to sign any other would get this member blamed."""
@@ -96,12 +133,7 @@ class Ledger:
             outcome = msgpack.decode(path.read_bytes().removeprefix(_OUTCOME_MAGIC), type=Outcome)
         except (OSError, MsgspecError, UnicodeDecodeError, RecursionError):
             raise damaged(path, "it cannot be read. Every member has the same file.") from None
-        if (outcome.topic, outcome.dealers, sha256(outcome.vectors).digest(), outcome.points) != (
-            0,
-            bitmap.pack(record.dealers, record.n),
-            record._commitments_hash,
-            b"".join(record._points),
-        ):
+        if outcome.topic or outcome_digest(record._terms.sid(), outcome) != record._digest():
             raise damaged(path, "it does not match record.json. Every member has the same file.")
         return outcome
 
@@ -116,8 +148,10 @@ class Ledger:
         with storage.locked(self.folder / "lock", busy):
             storage.write(self.folder / "ceremony.toml", self.ceremony.to_toml())
             # A run that died between a rename and its sync left what a power loss could still undo.
-            parents = self.folder.parent, self._key_folder.parent, self.home.path / "cards"
-            for folder in (self.home.path, *parents, self._key_folder):
+            parents = self.folder.parent, self.lock_path.parent, self.home.path / "cards"
+            for folder in dict.fromkeys(
+                (self.home.path, *parents, self._key_folder.parent, self._key_folder)
+            ):
                 with storage.reporting(folder):
                     if folder.is_dir():
                         storage.sync_folder(folder)
@@ -127,9 +161,13 @@ class Ledger:
                 self.journal.close()
 
     def begin(self) -> None:
-        """Commit the card to this ceremony. Until now it could still go into another."""
+        """Commit the card, and any old share, to this ceremony. Until now both were still free."""
         self._check_card()  # Or locking would make anew a seed file that the other has erased.
-        with storage.locked(self.home._seed_path(self.card), self._card_used("that is starting")):
+        if self.succession:
+            self.succession.authorise()
+        if self.card is None or not (seed := self.home._seed_path(self.card)).exists():
+            return
+        with storage.locked(seed, self._card_used("that is starting")):
             self._check_card()
             if not self.has_begun:
                 self.journal.create()
@@ -142,7 +180,10 @@ class Ledger:
     def retire(self, farewell: Farewell) -> None:
         self.farewell = farewell
         self._store_farewell(farewell)
-        storage.shred(self.home._seed_path(self.card))
+        if self.card:
+            storage.shred(self.home._seed_path(self.card))
+        if self.succession:
+            self.succession.erase_earlier(self.name)
         self.journal.remove()
 
     def replay(self) -> Iterable[Entry]:
@@ -165,30 +206,39 @@ class Ledger:
                 case Departed(member):
                     self.departed.add(member)
                     departed = True
-        if output and output.share:
+        if output and (output.share or self.card is None):
             self._store_key(output.outcome, output.share)
         elif self.record and signed:
-            folder = self._key_folder if self.has_share else self.folder
+            folder = self._key_folder if self.is_stored else self.folder
             storage.write(folder / "record.json", self.record.to_json())
         if self.farewell and retired:
             self.retire(self.farewell)
         elif self.farewell and (signed or departed):
             self._store_farewell(self.farewell)
 
-    def _store_key(self, outcome: Outcome, share: Secret) -> None:
+    def _store_key(self, outcome: Outcome, share: Secret | None) -> None:
         assert self.record is not None
-        Key(self.record, self.me, lambda: share)._share()
         # Named for the ceremony, so that a rerun under another key name leaves no stray share.
-        draft = storage.draft_of(self._key_folder.with_name(self.ceremony.fingerprint))
+        draft = inner = storage.draft_of(self.home._key_folder(self.ceremony.fingerprint))
+        target = self._key_folder
+        if (
+            self.succession and not target.parent.exists()
+        ):  # A newcomer's first epoch comes with the folder around it.
+            inner, target = draft / target.name, target.parent
         shutil.rmtree(draft, ignore_errors=True)
-        storage.make_folder(draft)
-        self.home._write_secret(draft / "share.json", share_context(self.record, self.me), share)
-        storage.write(draft / "record.json", self.record.to_json())
-        storage.write(draft / "outcome.bin", _OUTCOME_MAGIC + msgpack.encode(outcome))
-        with storage.reporting(self._key_folder):
-            draft.rename(self._key_folder)  # This fails, and replaces nothing, if a key is there.
-            storage.sync_folder(self._key_folder.parent)
-        self.has_share = True
+        storage.make_folder(inner)
+        if share:
+            Key(self.record, self.me, lambda: share)._share()
+            self.home._write_secret(
+                inner / "share.json", share_context(self.record, self.me), share
+            )
+        storage.write(inner / "record.json", self.record.to_json())
+        storage.write(inner / "outcome.bin", _OUTCOME_MAGIC + msgpack.encode(outcome))
+        with storage.reporting(target):
+            draft.rename(target)  # This fails, and replaces nothing, if a key is there.
+            for folder in dict.fromkeys((target.parent, draft.parent)):
+                storage.sync_folder(folder)
+        self.is_stored = True
 
     def _store_farewell(self, farewell: Farewell) -> None:
         assert self.record is not None
@@ -199,17 +249,18 @@ class Ledger:
         storage.write(self._key_folder / "farewell.json", files.to_json("farewell", values))
 
     def _find_me(self) -> int:
-        for index, card in enumerate(self.ceremony.cards, 1):
-            if card.identity_key == self.home._identity.public_key:
-                return index
+        identity, committee = self.home._identity.public_key, self.ceremony._committee
+        for number, key in committee.participants.items():
+            if key == identity:
+                return number
         raise UsageError(
             f"{self.ceremony._place}: the home {self.home.path} is not a member: no card there has "
             "its identity. Check --home, or send your card.json to whoever plans the ceremony."
         )
 
     def _check_card(self) -> None:
-        other = used_by(self.home.path, self.card)
-        if other not in (None, self.ceremony.fingerprint):
+        other = self.card and used_by(self.home.path, self.card)
+        if other and other != self.ceremony.fingerprint:
             raise self._card_used(f"(fingerprint {spaced(other[:16])} ...)")
 
     def _card_used(self, which: str) -> UsageError:
@@ -223,14 +274,7 @@ class Ledger:
     def _stored_name(self) -> str | None:
         """The name under which this ceremony's key is stored already, if it is."""
         for name in self.home.key_names():
-            if _fingerprint_in(self.home._key_folder(name)) == self.ceremony.fingerprint:
+            folder = epochs.folder_of(self.home._key_folder(name), self.ceremony.epoch)
+            if epochs.fingerprint_in(folder) == self.ceremony.fingerprint:
                 return name
-        return None
-
-
-def _fingerprint_in(key_folder: Path) -> str | None:
-    try:
-        text = files.read_text(key_folder / "record.json")
-        return files.parse(text, "record", "record").hex("fingerprint").hex()
-    except UsageError:
         return None

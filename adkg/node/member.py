@@ -19,10 +19,11 @@ from adkg.node.home import Home
 from adkg.node.journal import DamagedJournal
 from adkg.node.ledger import Ledger
 from adkg.node.monitor import Monitor
-from adkg.node.wiring import Way, Wiring, linger_after, listen_at
+from adkg.node.wiring import Way, Wiring, keys_of, linger_after, listen_at
 from adkg.protocols.channel import Channel
+from adkg.protocols.committee import REFRESH
 from adkg.protocols.events import Entered, Event, Farewell, Phase
-from adkg.protocols.keygen import KeyGeneration, learn_outcome
+from adkg.protocols.keygen import KeyGeneration, learn_outcome, see_out
 from adkg.protocols.limits import peer_budget
 from adkg.protocols.retirement import Retirement
 
@@ -37,7 +38,7 @@ def roster_of(ledger: Ledger, *, only_checking: bool = False) -> Roster:
     return Roster(
         ledger.me,
         ledger.home._unlock().identity,
-        committee.identity_keys,
+        keys_of(committee, ledger.me),
         committee.sid,
         terms.summary,
         terms.explain,
@@ -46,8 +47,12 @@ def roster_of(ledger: Ledger, *, only_checking: bool = False) -> Roster:
     )
 
 
-def addresses_of(ceremony: Ceremony) -> dict[int, Address]:
-    return {index: Address.parse(card.address) for index, card in enumerate(ceremony.cards, 1)}
+def addresses_of(ceremony: Ceremony, me: int) -> dict[int, Address | None]:
+    """Guests have none: they call the members, and need no open port."""
+    return {
+        j: Address.parse(ceremony.cards[j - 1].address) if j <= ceremony.n else None
+        for j in ceremony._committee.peers_of(me)
+    }
 
 
 class Node:
@@ -71,7 +76,7 @@ class Node:
         transport: Transport | None = None,
         linger: float = LINGER,
         stay: bool = False,
-    ) -> Key:
+    ) -> Key | None:
         ledger = self.ledger
         if not linger >= 0:
             raise UsageError(f"--linger {linger} is not a number of seconds. Give 0 or more.")
@@ -92,8 +97,10 @@ class Node:
                 way = transport
             elif isinstance(listen, socket.socket):
                 way = stack.enter_context(listen)
-            else:
+            elif ledger.card:
                 way = stack.enter_context(listen_at(ledger.card.address, listen))
+            else:
+                way = None
             stack.enter_context(ledger.prepared())
             self.monitor.announce()
             self.monitor.restore(status.load(ledger.folder))
@@ -107,7 +114,7 @@ class Node:
                     "it gives other messages than were sent, as another version might"
                 )
                 await self._attempt(way, linger, stay)
-        if not ledger.has_share:
+        if not ledger.is_stored:
             assert ledger.record is not None
             raise AdkgError(
                 f"{ledger.home.path}: the ceremony made the key {ledger.record.public_key.hex()}, "
@@ -118,13 +125,13 @@ class Node:
                 "backup."
             )
         self.monitor.conclude()
-        return ledger.key()
+        return ledger.key() if ledger.card else None
 
     async def _attempt(self, way: Way, linger: float, stay: bool) -> None:
         ledger = self.ledger
         runner = self.runner = self.make_runner()
         program, is_fresh = self._choose_program()
-        addresses = addresses_of(ledger.ceremony)
+        addresses = addresses_of(ledger.ceremony, ledger.me)
         self._wiring = Wiring(way, roster_of(ledger), addresses, runner, self._on_link)
         self.monitor.runner = runner
         if isinstance(carrier := self._wiring.carrier, Links):
@@ -138,11 +145,20 @@ class Node:
         """What is left to do, and whether the card has yet to be committed to it."""
         ledger, committee = self.ledger, self.ledger.ceremony._committee
         identity = ledger.home._unlock().identity
-        seed = None if ledger.farewell else ledger.seed()
-
+        seed, held = None if ledger.farewell else ledger.seed(), ledger.held()
         if ledger.has_share and seed is None:
-            assert ledger.record is not None
             ledger.key()._share()  # Never confirm a share that is no longer there.
+
+        # An old share is erased only on the others' word, whatever has become of the card.
+        if ledger.succession and not ledger.farewell and seed is None:
+            if ledger.card is None:
+                return lambda channel: see_out(channel, committee, identity, held), True
+            if ledger.has_share:
+                mine = ledger.outcome()
+                return lambda channel: see_out(channel, committee, identity, held, mine), False
+
+        if ledger.is_stored and seed is None:
+            assert ledger.record is not None
             farewell = ledger.farewell or Farewell(done=False, randex={})
             ledger.retire(farewell)  # The last run may have died in the middle of this.
             outcome, signers = ledger.outcome(), ledger.record.signers
@@ -159,7 +175,13 @@ class Node:
                 "The one-use key of this member's card is not in the home, so it cannot get a "
                 "share. It will only learn the public result."
             )
-            return lambda channel: learn_outcome(channel, committee, identity), False
+            return lambda channel: learn_outcome(channel, committee, identity, held), bool(held)
+
+        if committee.operation == REFRESH and held is None:
+            raise UsageError(
+                f"{ledger.home.path}: the share that this refresh began with is gone. Restore the "
+                "key's folder from a backup, or give the refresh up with `adkg abort`."
+            )
 
         if ledger.has_begun and self._may_vote:
             log.info("Resuming from the journal.")
@@ -167,7 +189,7 @@ class Node:
 
         async def generate(channel: Channel) -> None:
             stored = ledger.outcome() if ledger.has_share and not self._may_vote else None
-            generation = KeyGeneration(channel, committee, identity, seed)
+            generation = KeyGeneration(channel, committee, identity, seed, held)
             await generation.run(vote=self._may_vote, stored=stored)
 
         return generate, not ledger.has_begun
@@ -187,20 +209,20 @@ class Node:
 
     async def _work(self, program: Program, is_fresh: bool, stay: bool) -> None:
         await self.ready(is_fresh)
+        ledger, peers = self.ledger, set(self.runner.peers)
         if is_fresh:
-            self.ledger.begin()
-            self._open_journal()
-        was_over = len(self.ledger.departed) == self.ledger.ceremony.n
+            ledger.begin()
+            if ledger.has_begun and ledger.seed():
+                self._open_journal()
+        was_over = ledger.departed >= {ledger.me, *peers}
         await self.runner.run(program)
-        if stay and self.ledger.has_share:
+        if stay and ledger.has_share:
             await asyncio.Future()
         if was_over:
             # The last run may have died before its final messages left.
             with suppress(TimeoutError):
                 async with asyncio.timeout(_LAST_CALL_SECONDS):
-                    await self.until_linked(
-                        lambda linked: len(linked) == self.ledger.ceremony.n - 1
-                    )
+                    await self.until_linked(lambda linked: linked >= peers)
 
     async def until_linked(self, enough: Callable[[set[int]], bool]) -> None:
         while self.links and not enough(set(self.links.active)):
@@ -242,8 +264,8 @@ async def run(
     transport: Transport | None = None,
     linger: float = LINGER,
     key: str | None = None,
-) -> Key:
-    """Take part in a ceremony, or resume one, and return this member's key.
+) -> Key | None:
+    """Take part in a ceremony, or resume one, and return this member's key: None if it is leaving.
 
     It returns when every member has confirmed and retired, or `linger` seconds after this one has
     retired. It waits for as long as it takes, and is safe to cancel and to call again.

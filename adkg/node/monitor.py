@@ -22,6 +22,7 @@ _QUIET_SECONDS = 2.0
 
 PHASES = {
     Phase.CONNECTING: "waiting for a first member with the same ceremony file",
+    Phase.HANDING_OVER: "keeping the old share until the new committee is sure to finish",
     Phase.SHARING: "sharing random secrets",
     Phase.AGREEMENT: "agreeing on the dealers",
     Phase.SAMPLING: "sampling the key polynomial",
@@ -40,7 +41,7 @@ class Monitor:
         self.phase = Phase.CONNECTING
         self.blamed: list[Evidence] = []
         self._ledger = ledger
-        self._label = ledger.ceremony._terms.label
+        self._label = ledger.ceremony._label
         self._linked: set[int] = set()
         self._quiet_until: dict[int, float] = {}
         self._stale = asyncio.Event()
@@ -56,14 +57,21 @@ class Monitor:
 
     def conclude(self) -> None:
         status, record = self.status(), self._ledger.record
-        if record and (late := [self._label(j) for j in status.unconfirmed]):
+        absent = self._ledger.ceremony.absent
+        if record and (late := [self._label(j) for j in status.unconfirmed if j not in absent]):
             text = (
                 f"Not confirmed yet: {', '.join(late)}. They get their shares while at least "
                 f"{record.faults + 1} finished members run this same command again."
             )
             _log(logging.WARNING, "unconfirmed", text, members=status.unconfirmed)
-            if shortfall := record._shortfall():
-                _log(logging.WARNING, "shortfall", f"Only {shortfall}")
+        if record and (status.unconfirmed or record.epoch) and (shortfall := record._shortfall()):
+            _log(logging.WARNING, "shortfall", f"Only {shortfall}")
+        if keeping := [peer.name for peer in status.leaving if not peer.retired and record]:
+            text = (
+                f"Not known to have erased their old shares: {', '.join(keeping)}. They do so when "
+                "they run this file while finished members run it again."
+            )
+            _log(logging.WARNING, "not-erased", text, names=keeping)
 
     def observe(self, event: Event) -> None:
         self._stale.set()
@@ -125,7 +133,24 @@ class Monitor:
         unconfirmed = [j for j in everyone if j not in confirmed]
         heard = {ledger.me, *(runner.heard if runner else ())}
         linked = {ledger.me, *links.active} if links else heard
-        absent = [j for j in everyone if j not in linked]
+        ceremony, peers = ledger.ceremony, ledger.ceremony._committee.peers_of(ledger.me)
+        awaited = [j for j in peers if j not in linked]
+        if self.phase is Phase.RETIRED:
+            owing = (j for j in peers if j not in (confirmed if j in everyone else ledger.departed))
+            awaited = list(owing)
+
+        def peer(j: int) -> Peer:
+            return Peer(
+                j,
+                ceremony._name(j),
+                ceremony.cards[j - 1].address if j in everyone else "",
+                linked=running and j in linked,
+                confirmed=j in confirmed,
+                retired=j in ledger.departed,
+                problem=links.problems.get(j) if links and j not in ledger.departed else None,
+                absent=j in ceremony.absent,
+            )
+
         return Status(
             fingerprint=ledger.ceremony.fingerprint,
             key=ledger.name,
@@ -134,21 +159,13 @@ class Monitor:
             running=running,
             public_key=ledger.record.public_key.hex() if ledger.record else None,
             has_share=ledger.has_share,
-            waiting_for=unconfirmed if self.phase is Phase.RETIRED else absent,
+            waiting_for=awaited,
             confirmed=sorted(confirmed),
             unconfirmed=unconfirmed,
-            members=[
-                Peer(
-                    j,
-                    card.name,
-                    card.address,
-                    linked=running and j in linked,
-                    confirmed=j in confirmed,
-                    retired=j in ledger.departed,
-                    problem=links.problems.get(j) if links and j not in ledger.departed else None,
-                )
-                for j, card in enumerate(ledger.ceremony.cards, 1)
-            ],
+            members=[peer(j) for j in everyone],
+            leaving=[peer(j) for j in (ledger.me, *peers) if j not in everyone],
+            operation=ceremony.operation,
+            epoch=ceremony.epoch,
             blamed=list(self.blamed),
             bytes_sent=links.bytes_sent if links else 0,
             duplicate_frames=runner.duplicates if runner else 0,

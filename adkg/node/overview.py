@@ -5,28 +5,32 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from adkg.ceremony.card import Card
 from adkg.ceremony.key import Key
 from adkg.ceremony.plan import Ceremony
+from adkg.ceremony.record import Record
 from adkg.errors import AdkgError, UsageError
-from adkg.node import status, storage
+from adkg.node import epochs, status, storage
 from adkg.node.home import Home, used_by
 from adkg.node.identity import damaged
 from adkg.node.ledger import Ledger
 from adkg.node.monitor import Monitor
 from adkg.node.status import Status
+from adkg.node.succession import Succession
 from adkg.protocols.events import Phase
 
 
 def check_plan(ceremony: Ceremony, card_files: Sequence[str], replacing: str | None) -> None:
     """What can be known before the members see the plan: a card that lies in its own home tells."""
-    for card, file in zip(ceremony.cards, card_files, strict=True):
-        home = Path(file).parent
-        if used_by(home, card):
+    for file in card_files:
+        home, card = Path(file).parent, Card.load(file)
+        if used_by(home, card) and card in ceremony.cards:
             raise UsageError(
                 f"{file}: the card of {card.name} was already used in another ceremony, and a card "
                 "serves only one. Ask that member to run `adkg card`."
             )
-        if (home / "identity.json").is_file() and (home / "keys" / ceremony.key).exists():
+        is_taken = (home / "identity.json").is_file() and (home / "keys" / ceremony.key).exists()
+        if is_taken and ceremony.epoch == 0:
             raise UsageError(
                 f"{file}: the home of {card.name} has a key named {ceremony.key!r} already, and it "
                 "is never replaced. Choose another name with --key."
@@ -44,30 +48,43 @@ def check_plan(ceremony: Ceremony, card_files: Sequence[str], replacing: str | N
 def checked_key(home: Home, name: str | None) -> Key:
     """A key that is fit to be shown: damage on disk must not pass for another public key."""
     key = home.key(name)
-    try:
-        key.record._verify_contents()
-    except AdkgError:
-        cause = "its key, public shares and signatures do not fit together."
-        raise damaged(Path(key.record._place), cause) from None
+    _check_contents(key.record)
     return key
 
 
+def checked_record(home: Home, name: str | None, epoch: int | None = None) -> Record:
+    """Also of an earlier epoch, or of a key that has passed to others."""
+    folder = home._epoch_folder(name, epoch)
+    record = Record.load(folder / "record.json")
+    _check_contents(record if record.epoch else home._key_in(folder).record)
+    return record
+
+
+def _check_contents(record: Record) -> None:
+    try:
+        record._verify_contents()
+    except AdkgError:
+        cause = "its key, public shares and signatures do not fit together."
+        raise damaged(Path(record._place), cause) from None
+
+
 def describe_keys(home: Home) -> list[dict[str, Any]]:
+    """The index is None for a key that has passed to others."""
     described: list[dict[str, Any]] = []
     for name in home.key_names():
         try:
-            key = checked_key(home, name)
-            if not (share := home._key_folder(name) / "share.json").exists():
+            record, folder = checked_record(home, name), home._epoch_folder(name)
+            index = home._key_in(folder).index if home._is_seated(record) else None
+            if index and not (share := folder / "share.json").exists():
                 raise UsageError(f"{share}: the share is missing. Restore it from a backup.")
         except AdkgError as error:
             described.append({"name": name, "error": str(error)})
             continue
-        record = key.record
         facts = ("curve", "n", "faults", "threshold", "epoch", "test", "fingerprint")
         described.append(
             {
                 "name": name,
-                "index": key.index,
+                "index": index,
                 **{fact: getattr(record, fact) for fact in facts},
                 "public_key": record.public_key.hex(),
                 "confirmed": record.signers,
@@ -78,11 +95,14 @@ def describe_keys(home: Home) -> list[dict[str, Any]]:
 
 
 def ceremonies(home: Home, warn: Callable[[str], None] = lambda _: None) -> list[Status]:
-    """The status of each ceremony that this home has run, the most recent last."""
-    found = []
+    """The status of each ceremony that this home has run, the most recent last.
+
+    Those of a key's past epochs are left out.
+    """
+    found: list[Status] = []
     for file in sorted((home.path / "ceremonies").glob("*/ceremony.toml"), key=_last_run):
         try:
-            found.append(_status_of(home, file))
+            found += filter(None, [_status_of(home, file)])
         except AdkgError as error:  # One damaged file must not hide the rest.
             warn(str(error))
     return found
@@ -92,7 +112,7 @@ def _last_run(file: Path) -> int:
     return file.stat().st_mtime_ns
 
 
-def _status_of(home: Home, file: Path) -> Status:
+def _status_of(home: Home, file: Path) -> Status | None:
     saved = status.load(file.parent)
     if saved and saved.running and storage.is_locked(home._lock_path(saved.key)):
         return saved
@@ -101,6 +121,8 @@ def _status_of(home: Home, file: Path) -> Status:
     fresh = Status(fingerprint=ceremony.fingerprint, key=ceremony.key, index=0)
     try:
         ledger = Ledger(home, ceremony, saved.key if saved else None)
+        if ledger.is_superseded:
+            return None
         ledger.load()
     except AdkgError:  # Its card or its key's name has gone to another ceremony since.
         fresh = saved or fresh
@@ -108,7 +130,7 @@ def _status_of(home: Home, file: Path) -> Status:
         return fresh
     monitor = Monitor(ledger)
     monitor.restore(saved)
-    if ledger.has_share:
+    if ledger.is_stored:
         monitor.phase = Phase.RETIRED if ledger.is_erased else Phase.RETIRING
     elif saved:
         monitor.phase = saved.phase
@@ -116,7 +138,7 @@ def _status_of(home: Home, file: Path) -> Status:
     if saved:
         fresh.bytes_sent, fresh.refused_connections = saved.bytes_sent, saved.refused_connections
         fresh.duplicate_frames, fresh.foreign_frames = saved.duplicate_frames, saved.foreign_frames
-        fresh.waiting_for = fresh.waiting_for if ledger.has_share else saved.waiting_for
+        fresh.waiting_for = fresh.waiting_for if ledger.is_stored else saved.waiting_for
         for member, before in zip(fresh.members, saved.members, strict=False):
             member.problem = None if member.confirmed else before.problem
     return fresh
@@ -125,29 +147,42 @@ def _status_of(home: Home, file: Path) -> Status:
 def abort(home: Home, ceremony: Ceremony, confirm: Callable[[], None] = lambda: None) -> bool:
     """Give up a ceremony for good, and erase its secrets. A share that is stored already stays.
 
-    Returns whether the ceremony had used the card. If not, the card is left as it is.
+    Returns whether the ceremony had used the card or an old share. If not, they are left alone.
     """
     folder = home.path / "ceremonies" / ceremony.fingerprint
-    mine = [card for card in ceremony.cards if card.identity_key == home._identity.public_key]
-    if not (mine and folder.is_dir()):
+    identity = home._identity.public_key
+    mine = [card for card in ceremony.cards if card.identity_key == identity and card.address]
+    if not (identity in ceremony._committee.participants.values() and folder.is_dir()):
         raise UsageError(
             f"{ceremony._place}: {home.path} has not started this ceremony, so there is nothing to "
             "abort. `adkg status` lists those that it has."
         )
     saved = status.load(folder)
     busy = UsageError(f"{home.path}: the ceremony is running. Stop `adkg run` first.")
-    with storage.locked(home._lock_path(saved.key if saved else ceremony.key), busy):
-        seed = home._seed_path(mine[0])
-        is_stored = any(key.get("fingerprint") == folder.name for key in describe_keys(home))
-        if is_stored and not seed.exists():
+    lock = home._lock_path(saved.key if saved else ceremony.key)
+    storage.make_folder(lock.parent)  # A backup may have left out an empty folder.
+    with storage.locked(lock, busy):
+        seeds = [home._seed_path(card) for card in mine]
+        stored = (epochs.folder_of(home._key_folder(k), ceremony.epoch) for k in home.key_names())
+        result = next((f for f in stored if epochs.fingerprint_in(f) == folder.name), None)
+        succession = Succession(home, ceremony) if ceremony._previous else None
+        if result and succession and not (result / "farewell.json").exists():
+            raise UsageError(
+                f"{ceremony._place}: this member has the result already, and others may have "
+                "erased their old shares. Run the ceremony again while they do, to finish it."
+            )
+        if result and not any(seed.exists() for seed in seeds):
             raise UsageError(
                 f"{ceremony._place}: this member has finished the ceremony and erased its secrets, "
                 "so there is nothing to abort. `adkg status` shows the key."
             )
         confirm()
-        was_used = used_by(home.path, mine[0]) == ceremony.fingerprint
-        if was_used:
-            storage.shred(seed)
+        if was_used := any(used_by(home.path, card) == ceremony.fingerprint for card in mine):
+            storage.shred(seeds[0])
+        if succession and result:
+            succession.erase_earlier(result.parent.name)
+        elif succession:
+            was_used |= succession.revoke()
         draft = storage.draft_of(home._key_folder(ceremony.fingerprint))
         shutil.rmtree(draft, ignore_errors=True)  # A share that a crash left half stored.
         for file in sorted(folder.iterdir(), key=lambda file: file.name == "ceremony.toml"):

@@ -18,7 +18,7 @@ from adkg.net.connection import Roster
 from adkg.net.links import Links
 from adkg.node.home import Home
 from adkg.node.overview import checked_key
-from adkg.node.wiring import Way, Wiring, linger_after, listen_at
+from adkg.node.wiring import Way, Wiring, keys_of, linger_after, listen_at
 from adkg.protocols.channel import Channel
 from adkg.protocols.events import Blame, Event, Signed
 from adkg.protocols.limits import signing_budget
@@ -58,7 +58,7 @@ class SigningNode:
         committee = replace(record._terms.committee(), sid=self._sid)
         budget = signing_budget(record.n, record.threshold)
         runner = Runner(committee, me, send=self._send, observe=self._observe, budget=budget)
-        keys, summary = committee.identity_keys, lambda: self._key_name
+        keys, summary = keys_of(committee, me), lambda: self._key_name
         roster = Roster(me, self._identity, keys, self._sid, summary, self._explain, budget)
         addresses = {} if transport else self._addresses()
         with ExitStack() as stack:
@@ -90,7 +90,7 @@ class SigningNode:
             await asyncio.sleep(_REMIND_SECONDS)
             heard = {self.key.index, *runner.heard}
             if heard != said and not self._signed.is_set():
-                absent = [record._terms.label(j) for j in runner.channel.members if j not in heard]
+                absent = [record._terms.label(j) for j in runner.peers if j not in heard]
                 log.info(
                     f"Waiting: {len(heard)} members are here, and it takes {record.threshold} "
                     f"honest ones. Not here: {', '.join(absent[:12]) or 'nobody'}."
@@ -100,14 +100,17 @@ class SigningNode:
     def _addresses(self) -> dict[int, Address]:
         record, given = self.key.record, self._peers
         file = self._home.path / "ceremonies" / record.fingerprint / "ceremony.toml"
-        if len(given) < record.n:
+        present = record._terms.committee().participants
+        if present.keys() - given.keys():
             if not file.exists():
                 raise UsageError(
                     f"{file}: it is missing, and it holds the members' addresses. Put a copy of "
                     "the ceremony file there, or give every member with --peer J=HOST:PORT."
                 )
             given = {j: card.address for j, card in enumerate(Ceremony.load(file).cards, 1)} | given
-        return {j: Address.parse(address, f"--peer {j}") for j, address in given.items()}
+        return {
+            j: Address.parse(address, f"--peer {j}") for j, address in given.items() if j in present
+        }
 
     def _explain(self, summary: bytes) -> str:
         if summary == self._key_name:

@@ -18,6 +18,8 @@ class Peer(Struct):
     """It has signed that it stored its share."""
     retired: bool = False
     problem: str | None = None
+    absent: bool = False
+    """It gave no fresh card, and gets no share."""
 
 
 class Evidence(Struct):
@@ -41,6 +43,10 @@ class Status(Struct, kw_only=True):
     confirmed: list[int] = []
     unconfirmed: list[int] = []
     members: list[Peer] = []
+    leaving: list[Peer] = []
+    """Old holders who get no new share, numbered after the members. Retired, they have erased."""
+    operation: str = "keygen"
+    epoch: int = 0
     blamed: list[Evidence] = []
     bytes_sent: int = 0
     duplicate_frames: int = 0

@@ -3,7 +3,7 @@
 import asyncio
 import socket
 from collections.abc import Callable, Coroutine, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from adkg.ceremony.runner import Runner
@@ -11,9 +11,10 @@ from adkg.ceremony.transport import Carrier, Transport
 from adkg.net.address import Address
 from adkg.net.connection import Roster
 from adkg.net.links import Links
+from adkg.protocols.committee import Committee
 
-Way = Transport | socket.socket
-"""An application's transport, or the socket on which our own links listen."""
+Way = Transport | socket.socket | None
+"""An application's transport, the socket on which our own links listen, or links that only dial."""
 
 Job = Coroutine[Any, Any, None]
 
@@ -27,22 +28,27 @@ def listen_at(address: str, chosen: str | None) -> socket.socket:
     return Address.parse(address).for_listening().listen()
 
 
+def keys_of(committee: Committee, me: int) -> list[bytes]:
+    """The identity keys for a roster: empty for whoever this participant must not hear."""
+    known, heard = committee.participants, {me, *committee.peers_of(me)}
+    return [known[j] if j in heard else b"" for j in range(1, max(committee.n, *known) + 1)]
+
+
 class Wiring:
     def __init__(
         self,
         way: Way,
         roster: Roster,
-        addresses: Mapping[int, Address],
+        addresses: Mapping[int, Address | None],
         runner: Runner,
         changed: Callable[[int], None],
     ) -> None:
         self._way, self._runner = way, runner
         self.carrier: Links | Carrier
-        if isinstance(way, socket.socket):
+        if isinstance(way, socket.socket | None):
             self.carrier = Links(roster, addresses, runner, changed)
         else:
-            peers = [peer for peer in runner.channel.members if peer != roster.me]
-            self.carrier = Carrier(way, roster.fingerprint, peers)
+            self.carrier = Carrier(way, roster.fingerprint, runner.peers)
 
     async def run(self, *jobs: Job, dial_grace: float = 0.0) -> None:
         """Carry frames until one of the jobs returns, and then let the last ones leave."""
@@ -57,13 +63,14 @@ class Wiring:
             await _first_of(work_and_flush(), carrier.pump(self._runner))
             return
 
-        async def stay_open(listener: socket.socket) -> None:
+        async def stay_open(listener: socket.socket | None) -> None:
             await carrier.open(listener, dial_grace)
             await asyncio.Future()
 
-        assert isinstance(self._way, socket.socket)
+        assert isinstance(self._way, socket.socket | None)
         flush_seconds = 0.0
-        with self._way.dup() as listener:  # The links close theirs, and the caller may try again.
+        # The links close their copy, and the caller may try again.
+        with self._way.dup() if self._way else nullcontext() as listener:
             try:
                 await _first_of(stay_open(listener), *jobs)
                 flush_seconds = _FLUSH_SECONDS

@@ -5,7 +5,7 @@ payload is delivered if the predicate comes to hold everywhere. A delivered payl
 was found valid, by at least t + 1 honest members.
 """
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 
 from adkg.crypto import InvalidData, Secret, digest
 from adkg.protocols import bitmap
@@ -21,14 +21,14 @@ def echo_quorum(n: int, t: int) -> int:
     return (n + t) // 2 + 1
 
 
-def payload_digest(sid: bytes, topic: int, leader: int, payload: bytes) -> bytes:
-    return digest("rbc", sid, topic, leader, payload)
+def payload_digest(sid: bytes, topic: int, instance: int, payload: bytes) -> bytes:
+    return digest("rbc", sid, topic, instance, payload)
 
 
 class Broadcasts:
-    """Instance s is led by member s, and its payload has `sizes[s - 1]` bytes.
+    """Instance s has a payload of `sizes[s - 1]` bytes. Member s leads it, or `leaders[s - 1]`.
 
-    `is_valid(leader, payload)` may wait: that is the predicate's "not yet". With a `seed`, votes
+    `is_valid(instance, payload)` may wait: that is the predicate's "not yet". With a `seed`, votes
     are on digests and a missing payload is disseminated. Without one, the payloads must be short
     and of one size, and travel in the votes themselves.
     """
@@ -40,9 +40,11 @@ class Broadcasts:
         sizes: list[int],
         is_valid: Callable[[int, bytes], Awaitable[bool]],
         seed: Secret | None = None,
+        leaders: Sequence[int] = (),
     ) -> None:
         self._channel, self._topic, self._sizes, self._is_valid = channel, topic, sizes, is_valid
-        self._changed = {leader: Signal(channel) for leader in range(1, len(sizes) + 1)}
+        self._changed = {instance: Signal(channel) for instance in range(1, len(sizes) + 1)}
+        self.leaders = leaders or range(1, len(sizes) + 1)
         self._proposed: dict[int, bytes] = {}
         self._digests: dict[int, bytes] = {}
         self._fixed: dict[int, bytes] = {}
@@ -56,7 +58,7 @@ class Broadcasts:
                 instances=len(sizes),
                 width=32 if seed else sizes[0],
                 thresholds=thresholds,
-                crossed=lambda leader: self._changed[leader].notify(),
+                crossed=lambda instance: self._changed[instance].notify(),
                 pack=pack,
             )
 
@@ -70,57 +72,66 @@ class Broadcasts:
     def propose(self, payload: bytes) -> None:
         self._channel.broadcast(Propose(payload, topic=self._topic))
 
-    async def deliver(self, leader: int) -> bytes:
+    def receive(self, instance: int, payload: bytes) -> None:
+        """What the instance's leader proposes."""
+        if instance not in self._changed or len(payload) != self._sizes[instance - 1]:
+            raise InvalidData("the payload has the wrong length, or the sender leads no instance")
+        sender = self.leaders[instance - 1]
+        if self._channel.keep_first(self._proposed, sender, payload, "payloads", instance):
+            self._digests[instance] = self._digest(instance, payload)
+            self._check_leader(instance)
+            self._changed[instance].notify()
+            self._channel.spawn(self._echo(instance))
+
+    async def deliver(self, instance: int) -> bytes:
         """Run one instance. Every member must, since the others count on its READY."""
         n, t = self._channel.n, self._channel.t
-        echoes, readies, changed = self._echoes, self._readies, self._changed[leader]
+        echoes, readies, changed = self._echoes, self._readies, self._changed[instance]
 
         # Rule 3. Among t + 1 READY one is honest, and so traces back to an ECHO quorum.
         supported = await changed.until(
-            lambda: echoes.quorum(leader, echo_quorum(n, t)) or readies.quorum(leader, t + 1)
+            lambda: echoes.quorum(instance, echo_quorum(n, t)) or readies.quorum(instance, t + 1)
         )
-        readies.cast(leader, supported)
+        readies.cast(instance, supported)
         # Rule 4. All will see t + 1 of these, join, and so see 2t + 1 too.
-        fixed = self._fixed[leader] = await changed.until(lambda: readies.quorum(leader, 2 * t + 1))
-        self._check_leader(leader)
+        fixed = self._fixed[instance] = await changed.until(
+            lambda: readies.quorum(instance, 2 * t + 1)
+        )
+        self._check_leader(instance)
         if not self._dissemination:
             return fixed
 
         def held() -> bytes | None:  # Rule 5: even if this member's own predicate refused it.
-            return self._proposed[leader] if self._digests.get(leader) == fixed else None
+            return self._proposed[instance] if self._digests.get(instance) == fixed else None
 
         # Rule 6. PROPOSE is often just late.
-        await changed.briefly(lambda: leader in self._proposed)
+        await changed.briefly(lambda: instance in self._proposed)
         payload = held() or await self._dissemination.request(
-            leader, held, lambda payload: self._digest(leader, payload) == fixed
+            instance, held, lambda payload: self._digest(instance, payload) == fixed
         )
-        self._dissemination.serve(leader, payload)
+        self._dissemination.serve(instance, payload)
         return payload
 
-    async def _echo(self, leader: int) -> None:
+    async def _echo(self, instance: int) -> None:
         """Rule 2."""
-        if await self._is_valid(leader, self._proposed[leader]) and leader not in self._fixed:
-            self._echoes.cast(leader, self._digests[leader])
+        if await self._is_valid(instance, self._proposed[instance]) and instance not in self._fixed:
+            self._echoes.cast(instance, self._digests[instance])
 
-    def _digest(self, leader: int, payload: bytes) -> bytes:
+    def _digest(self, instance: int, payload: bytes) -> bytes:
         if not self._dissemination:
             return payload
-        return payload_digest(self._channel.sid, self._topic, leader, payload)
+        return payload_digest(self._channel.sid, self._topic, instance, payload)
 
-    def _check_leader(self, leader: int) -> None:
-        sent, fixed = self._digests.get(leader), self._fixed.get(leader)
+    def _check_leader(self, instance: int) -> None:
+        sent, fixed = self._digests.get(instance), self._fixed.get(instance)
         if sent and fixed and sent != fixed:
             reason = "it sent this member another payload than the one delivered"
-            self._channel.blame(leader, Fault.EQUIVOCATION, reason, sent + fixed)
+            self._channel.blame(
+                self.leaders[instance - 1], Fault.EQUIVOCATION, reason, sent + fixed
+            )
 
-    def _on_propose(self, leader: int, message: Propose) -> None:
-        if leader not in self._changed or len(message.payload) != self._sizes[leader - 1]:
-            raise InvalidData("the payload has the wrong length, or the sender leads no instance")
-        if self._channel.keep_first(self._proposed, leader, message.payload, "payloads"):
-            self._digests[leader] = self._digest(leader, message.payload)
-            self._check_leader(leader)
-            self._changed[leader].notify()
-            self._channel.spawn(self._echo(leader))
+    def _on_propose(self, sender: int, message: Propose) -> None:
+        self.receive(sender, message.payload)
 
     def _on_echo(self, sender: int, message: Echo) -> None:
         self._echoes.receive(sender, message.instances, message.digests)
@@ -145,7 +156,9 @@ class Broadcasts:
 
     def _pack_readies(self, votes: dict[int, bytes]) -> Iterator[Message]:
         count, echoed = len(self._sizes), self._echoes.mine
-        other = {leader: value for leader, value in votes.items() if echoed.get(leader) != value}
+        other = {
+            instance: value for instance, value in votes.items() if echoed.get(instance) != value
+        }
         if same := votes.keys() - other.keys():
             yield Ready(bitmap.pack(same, count), b"", topic=self._topic)
         if other:

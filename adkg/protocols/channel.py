@@ -8,7 +8,7 @@ what lets a node resume from its journal.
 
 import asyncio
 from collections import Counter, deque
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
@@ -21,6 +21,7 @@ from adkg.protocols.messages import Message
 T = TypeVar("T")
 M = TypeVar("M", bound=Message)
 Task = asyncio.Task[None]
+_Handlers = dict[tuple[type[Message], int], Callable[[int, Any], None]]
 
 _WAKE_AT_ONCE = 16
 """Coroutines resumed in one turn of the event loop, so that a large step does not hog it."""
@@ -58,7 +59,7 @@ class Signal:
     __slots__ = ("_channel", "_waiters")
 
     def __init__(self, channel: "Channel") -> None:
-        self._channel = channel
+        self._channel = channel.root
         self._waiters: list[_Waiter] = []
 
     def notify(self) -> None:
@@ -110,23 +111,26 @@ class Signal:
 class Channel:
     """Member `me`'s end of the links among members 1..n, and the owner of its protocol's tasks.
 
-    Protocol coroutines may await only a `Signal`, or each other.
+    Protocol coroutines may await only a `Signal`, or each other. Guests, who are numbered after
+    the members, get only what is meant for them, and are heard only where a handler asks for it.
     """
 
-    def __init__(self, sid: bytes, n: int, t: int, me: int) -> None:
-        self.sid, self.n, self.t, self.me = sid, n, t, me
-        self.members = range(1, n + 1)
+    def __init__(self, sid: bytes, n: int, t: int, me: int, guests: int = 0) -> None:
+        self.sid, self.n, self.t, self.me, self.root = sid, n, t, me, self
+        self.members, self.guests = range(1, n + 1), range(n + 1, n + guests + 1)
+        self.on_unhandled: Callable[[int, Message], None] | None = None
         self.paths = Counter[str]()
         """How often each rare path ran."""
         self._loop = asyncio.get_running_loop()
-        self._handlers: dict[tuple[type[Message], int], Callable[[int, Any], None]] = {}
+        self._handlers: _Handlers = {}
+        self._guest_handlers: _Handlers = {}
         self._outbox = Outbox()
-        self._loopback = deque[Message]()
+        self._loopback = deque[tuple[int, Sequence[Message]]]()
         self._blamed: set[tuple[int, Fault]] = set()
         self._clock = 0
         # These dicts are ordered sets: a set's order would differ from run to run.
         self.touched: dict[Batch, None] = {}
-        self.unsent: dict[Batch, None] = {}
+        self.unsent: dict[Batch, Channel] = {}
         self._notified: dict[Signal, None] = {}
         self._impatient: dict[Signal, None] = {}
         self._ready = deque[tuple[_Waiter, object]]()
@@ -141,16 +145,30 @@ class Channel:
         """A handler stores and notifies. If it raises InvalidData, the sender is blamed."""
         self._handlers[kind, topic] = handler
 
+    def on_anyone(self, kind: type[M], handler: Callable[[int, M], None]) -> None:
+        """As `on`, for guests too."""
+        self._handlers[kind, 0] = self._guest_handlers[kind, 0] = handler
+
     def send(self, recipient: int, message: Message) -> None:
         if recipient == self.me:
-            self._loopback.append(message)
+            self._loopback.append((self.me, [message]))
         else:
             self._outbox.private.setdefault(recipient, []).append(message)
 
     def broadcast(self, message: Message) -> None:
         """Send to all, this member included."""
-        self._loopback.append(message)
+        self._loopback.append((self.me, [message]))
         self._outbox.public.append(message)
+
+    def announce(self, message: Message) -> None:
+        """Broadcast, and tell the guests too."""
+        self.broadcast(message)
+        for guest in self.guests if self.me <= self.n else ():
+            self.send(guest, message)
+
+    def redeliver(self, sender: int, batch: Sequence[Message]) -> None:
+        """Dispatch messages that came before their handlers, once all coroutines wait."""
+        self._loopback.append((sender, batch))
 
     def emit(self, event: Event) -> None:
         self._outbox.events.append(event)
@@ -161,13 +179,19 @@ class Channel:
             self._blamed.add((member, fault))
             self.emit(Blame(member, fault, reason, evidence[:512]))
 
-    def keep_first(self, kept: dict[int, bytes], sender: int, value: bytes, name: str) -> bool:
-        """Store a sender's first value, and say if this is it. Another value is equivocation."""
-        if sender not in kept:
-            kept[sender] = value
+    def keep_first(
+        self, kept: dict[int, bytes], sender: int, value: bytes, name: str, slot: int = 0
+    ) -> bool:
+        """Store a sender's first value, under its number or in a `slot`, and say if this is it.
+
+        Another value is equivocation.
+        """
+        slot = slot or sender
+        if slot not in kept:
+            kept[slot] = value
             return True
-        if kept[sender] != value:
-            evidence = kept[sender][:256] + value[:256]
+        if kept[slot] != value:
+            evidence = kept[slot][:256] + value[:256]
             self.blame(sender, Fault.EQUIVOCATION, f"it sent two different {name}", evidence)
         return False
 
@@ -187,7 +211,10 @@ class Channel:
         for task in self._tasks - {asyncio.current_task()}:
             assert task is not None
             self.cancel(task)
-        self._handlers = {key: value for key, value in self._handlers.items() if key[0] in kinds}
+        self._handlers, self._guest_handlers = (
+            {key: handler for key, handler in handlers.items() if key[0] in kinds}
+            for handlers in (self._handlers, self._guest_handlers)
+        )
         self.touched.clear()
 
     # For the node.
@@ -204,8 +231,8 @@ class Channel:
             self._clock += 1
             self._notified |= self._impatient
             await self._settle()
-        for batch in self.unsent:
-            self._outbox.public += batch.flush()
+        for batch, channel in self.unsent.items():
+            self._outbox.public += map(channel._outward, batch.flush())
         self.unsent.clear()
         self._impatient = {signal: None for signal in self._impatient if signal._is_impatient()}
         outbox, self._outbox = self._outbox, Outbox()
@@ -217,8 +244,11 @@ class Channel:
         if self._tasks:
             await asyncio.wait(self._tasks)
 
+    def _outward(self, message: Message) -> Message:
+        return message
+
     def _dispatch(self, sender: int, batch: Iterable[Message]) -> None:
-        handlers = self._handlers
+        handlers = self._handlers if sender <= self.n else self._guest_handlers
         for message in batch:
             if handler := handlers.get((type(message), message.topic)):
                 try:
@@ -227,6 +257,8 @@ class Channel:
                     reason = f"{type(message).__name__.upper()}: {error}"
                     self.blame(sender, Fault.MALFORMED, reason, messages.encode([message]))
                     return  # The rest of a faulty member's frame is not worth the time.
+            elif self.on_unhandled:
+                self.on_unhandled(sender, message)
 
     async def _settle(self) -> None:
         """Return when no rule can fire without more input."""
@@ -237,7 +269,7 @@ class Channel:
             if self._failure:
                 raise self._failure
             while self._loopback:
-                self._dispatch(self.me, [self._loopback.popleft()])
+                self._dispatch(*self._loopback.popleft())
             if not self._ready:
                 self._review()
             while self._ready and len(self._running) < _WAKE_AT_ONCE:
@@ -250,7 +282,8 @@ class Channel:
 
     def _review(self) -> None:
         while self.touched:
-            touched, self.touched = self.touched, {}
+            touched = list(self.touched)
+            self.touched.clear()
             for batch in touched:
                 batch.review()
         notified, self._notified = self._notified, {}

@@ -1,16 +1,33 @@
 """Who takes part, and with which thresholds."""
 
+from functools import cached_property
+
 from msgspec import Struct
 
-from adkg.crypto import BLS_CURVES, CURVES
+from adkg.crypto import BLS_CURVES, CURVES, Party, Secret, hash_to_curve, point_size
 from adkg.errors import UsageError
 
 MAX_MEMBERS = 1024
 INTEGERS, ROOTS_OF_UNITY = "integers", "roots-of-unity"
+LAZY, AGGREGATED = "lazy", "aggregated"
+KEYGEN, REFRESH, RESHARE, SAMPLE, INPUT = "keygen", "refresh", "reshare", "sample", "input"
 
 
-class Committee(Struct, frozen=True):
-    """The public parameters that every member must share. `sid` is a hash of them all."""
+class Holders(Struct, frozen=True):
+    """The committee of a key's previous epoch, with Y_0..Y_n."""
+
+    k: int
+    domain: str
+    identity_keys: tuple[bytes, ...]
+    points: tuple[bytes, ...]
+
+
+class Committee(Struct, frozen=True, dict=True):
+    """The public parameters that every member must share. `sid` is a hash of them all.
+
+    Members are 1..n. Old holders who are not among them, or are `absent`, take part as *guests*,
+    numbered from n + 1. Dealings are numbered 1..n too, and in a reshare old holder i's is n + i.
+    """
 
     sid: bytes
     curve: str
@@ -19,10 +36,49 @@ class Committee(Struct, frozen=True):
     identity_keys: tuple[bytes, ...]
     encryption_keys: tuple[bytes, ...]
     domain: str = INTEGERS
+    coin: str = LAZY
+    operation: str = KEYGEN
+    batch: int = 1
+    holders: Holders | None = None
+    absent: tuple[int, ...] = ()
+    """Members without a fresh card. They count among the t, and get no share."""
 
     @property
     def n(self) -> int:
         return len(self.identity_keys)
+
+    @cached_property
+    def participants(self) -> dict[int, bytes]:
+        """The identity keys of the members who are not absent, and of the guests."""
+        seated = {j: key for j, key in enumerate(self.identity_keys, 1) if j not in self.absent}
+        taken = set(seated.values())
+        old = self.holders.identity_keys if self.holders else ()
+        return seated | dict(enumerate((key for key in old if key not in taken), self.n + 1))
+
+    @cached_property
+    def leaders(self) -> list[int]:
+        """The participant who makes each dealing."""
+        numbers = {key: j for j, key in self.participants.items()}
+        old = self.holders.identity_keys if self.holders and self.operation == RESHARE else ()
+        return [*range(1, self.n + 1), *(numbers[key] for key in old)]
+
+    def peers_of(self, me: int) -> list[int]:
+        """Guests have nothing to say to each other."""
+        return [j for j in self.participants if j != me and min(j, me) <= self.n]
+
+    def party(self, me: int, seed: Secret) -> Party:
+        keys = list(self.encryption_keys)
+        for j in self.absent:  # A key whose secret nobody has.
+            keys[j - 1] = hash_to_curve("ristretto255", b"adkg-v1-absent", self.sid + j.to_bytes(2))
+        held = self.holders
+        old = (len(held.identity_keys), held.k, held.domain) if held else None
+        purpose = self.domain, self.operation, self.batch, old
+        return Party(self.curve, self.sid, self.t, self.k, me, seed, keys, *purpose)
+
+
+def working_point_size(curve: str) -> int:
+    """Of commitments. A key in G2 is made in G1."""
+    return point_size("bls12-381" if curve in BLS_CURVES else curve)
 
 
 def resolve_thresholds(n: int, t: int | None, k: int | None) -> tuple[int, int]:
@@ -66,3 +122,10 @@ def resolve_domain(name: str, curve: str) -> str:
             "them, where BLS12-381's have 2^32. Use --curve bls12-381, or drop --domain."
         )
     return domain
+
+
+def resolve_coin(name: str) -> str:
+    coin = name.strip().lower()
+    if coin not in (LAZY, AGGREGATED):
+        raise UsageError(f"coin {name[:40]!r} is not known. Choose {LAZY} or {AGGREGATED}.")
+    return coin

@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from adkg.crypto import Secret
+from adkg.protocols.committee import Committee
 from adkg.protocols.messages import Outcome
 
 
@@ -26,11 +27,13 @@ class Fault(StrEnum):
     BAD_SIGNATURE = "bad-signature"
     BAD_PARTIAL = "bad-partial"
     BAD_REQUEST = "bad-request"
+    BAD_OPENING = "bad-opening"
     FLOOD = "flood"
 
 
 class Phase(StrEnum):
     CONNECTING = "connecting"
+    HANDING_OVER = "handing-over"
     SHARING = "sharing"
     AGREEMENT = "agreement"
     SAMPLING = "sampling"
@@ -62,7 +65,7 @@ class Agreed(Event, frozen=True):
 
 
 class Output(Event, frozen=True):
-    """The result. There is no share if this member has lost its one-use key."""
+    """The result. There is no share for a guest, or a member that has lost what it needs."""
 
     outcome: Outcome
     share: Secret | None
@@ -84,6 +87,13 @@ class Departed(Event, frozen=True):
     """Another member, or this one, has retired."""
 
     member: int
+
+
+class Began(Event, frozen=True):
+    """A computation has started a step, which has these parameters."""
+
+    step: int
+    committee: Committee
 
 
 class Signed(Event, frozen=True):

@@ -2,36 +2,46 @@
 
 Up to t members may do anything. Every honest member gets a share of the same uniformly random key,
 of which k shares are needed, and then erases all else.
+
+A refresh (H) and a reshare (K) are the same protocol with another constant term: zero, which makes
+the result an update to the old shares, or the old holders' secret.
 """
 
-from adkg.crypto import Party, Secret
+from adkg.crypto import Evaluation, Secret
 from adkg.protocols import bitmap
 from adkg.protocols.acss import Sharings
 from adkg.protocols.channel import Channel
-from adkg.protocols.committee import Committee
+from adkg.protocols.committee import REFRESH, RESHARE, Committee
 from adkg.protocols.derivation import Derivation
 from adkg.protocols.events import Agreed, Entered, Phase
+from adkg.protocols.handover import ENDORSEMENT_SIZE, Handovers, hand_over
 from adkg.protocols.messages import Outcome
-from adkg.protocols.mvba import DealerAgreement
+from adkg.protocols.mvba import DealerAgreement, agreement_for
 from adkg.protocols.retirement import Retirement, points_of
 from adkg.protocols.sampling import Sampling
 
 
-def party_for(committee: Committee, me: int, seed: Secret) -> Party:
-    curve, sid, keys = committee.curve, committee.sid, committee.encryption_keys
-    return Party(curve, sid, committee.t, committee.k, me, seed, keys, committee.domain)
-
-
 class KeyGeneration:
-    """One member's run. `seed` is the secret behind its card's one-use key, and is erased here."""
+    """One member's run. `seed` is the secret behind its card's one-use key, and is erased here.
 
-    def __init__(self, channel: Channel, committee: Committee, identity: Secret, seed: Secret):
+    `held` is its share of the previous epoch, if it has one. The node erases that on retirement.
+    """
+
+    def __init__(
+        self,
+        channel: Channel,
+        committee: Committee,
+        identity: Secret,
+        seed: Secret,
+        held: Secret | None = None,
+    ) -> None:
         if seed.encryption_key() != committee.encryption_keys[channel.me - 1]:
-            raise ValueError(
-                "this is not the seed of the member's card"
-            )  # It would blame everyone.
-        self._channel, self._committee, self._seed = channel, committee, seed
-        self._party = party_for(committee, channel.me, seed)
+            # It would blame everyone.
+            raise ValueError("this is not the seed of the member's card")
+        self._channel, self._committee = channel, committee
+        self._identity, self._seed, self._held = identity, seed, held
+        self._refreshed = committee.holders if committee.operation == REFRESH else None
+        self._party = committee.party(channel.me, seed)
         self._sampling = Sampling(channel, self._party)
         self._derivation = Derivation(channel, self._party, committee.k)
         self._retirement = Retirement(channel, committee, identity)
@@ -42,23 +52,29 @@ class KeyGeneration:
         A member that no longer knows what it sent must not `vote` again. It can still catch up,
         or, if its share of the outcome is `stored` already, retire.
         """
-        channel, retirement = self._channel, self._retirement
+        channel, committee, party = self._channel, self._committee, self._party
+        retirement = self._retirement
         try:
+            if self._held:
+                hand_over(channel, committee, self._identity, self._held)
             if vote:
-                sharings = Sharings(channel, self._party)
-                channel.spawn(
-                    self._generate(sharings, DealerAgreement(channel, self._party, sharings))
-                )
+                is_reshare = committee.operation == RESHARE
+                handovers = Handovers(channel, committee, party) if is_reshare else None
+                sharings = Sharings(channel, party, handovers)
+                agreement = agreement_for(channel, committee, party, sharings)
+                channel.spawn(self._generate(sharings, agreement))
             elif stored:
                 retirement.recall(stored)
             channel.spawn(self._catch_up())
-            outcome = await retirement.may_retire()
+            points = points_of(await retirement.may_retire(), committee.curve)
             self._sampling.audit()
-            self._derivation.audit(points_of(outcome, self._committee.curve))
+            if self._refreshed:
+                points = party.update_between(self._refreshed.points, points)
+            self._derivation.audit(points)
             retirement.retire()
             self._seed.erase()
         finally:
-            self._party.erase()
+            party.erase()
         await retirement.all_departed()
 
     async def _generate(self, sharings: Sharings, agreement: DealerAgreement) -> None:
@@ -70,30 +86,84 @@ class KeyGeneration:
         channel.emit(Agreed(dealers))
 
         channel.emit(Entered(Phase.SAMPLING))
-        vectors = b"".join(party.key_commitments(sharings.dealings[d]) for d in dealers)
+        vectors = sharings.vectors(dealers)
         transcript = party.transcript(dealers, vectors)
         randex = self._sampling.send(transcript, [sharings.shares[d] for d in dealers])
         evaluation = await self._sampling.receive(transcript)
 
         channel.emit(Entered(Phase.DERIVATION))
         points = await self._derivation.run(dealers, transcript, evaluation)
-        outcome = Outcome(bitmap.pack(dealers, channel.n), vectors, b"".join(points))
-        self._retirement.output(outcome, party.key_share(evaluation))
-        self._retirement.done(randex)
+        if self._refreshed:
+            points = party.refreshed(self._refreshed.points, points)
+        vectors += b"".join(
+            sharings.payloads[d][-ENDORSEMENT_SIZE:] for d in dealers if d > channel.n
+        )
+        outcome = Outcome(pack_dealers(dealers, channel.n), vectors, b"".join(points))
+        share = self._share(evaluation)
+        self._retirement.output(outcome, share)
+        if share:
+            self._retirement.done(randex)
 
     async def _catch_up(self) -> None:
         """G.4: the others may have retired, and then only their RANDEX and the outcome remain."""
         if outcome := await self._retirement.fetch():
-            transcript = self._party.transcript(bitmap.unpack(outcome.dealers), outcome.vectors)
+            vectors, _ = split_vectors(outcome, self._channel.n)
+            transcript = self._party.transcript(bitmap.unpack(outcome.dealers), vectors)
             evaluation = await self._sampling.receive(transcript)
             if self._retirement.outcome is None:
                 self._channel.paths["catch-up"] += 1
-                self._retirement.output(outcome, self._party.key_share(evaluation))
+                self._retirement.output(outcome, self._share(evaluation))
+
+    def _share(self, evaluation: Evaluation) -> Secret | None:
+        if self._refreshed:
+            return self._held and self._party.key_share(evaluation, self._held)
+        return self._party.key_share(evaluation)
 
 
-async def learn_outcome(channel: Channel, committee: Committee, identity: Secret) -> None:
+def pack_dealers(dealers: list[int], n: int) -> bytes:
+    return bitmap.pack(dealers, max([n, *dealers]))
+
+
+def split_vectors(outcome: Outcome, n: int) -> tuple[bytes, dict[int, bytes]]:
+    """The commitments, and the endorsements by the old holders' own numbers."""
+    holders = [dealer - n for dealer in bitmap.unpack(outcome.dealers) if dealer > n]
+    end = len(outcome.vectors) - ENDORSEMENT_SIZE * len(holders)
+    starts = zip(holders, range(end, len(outcome.vectors), ENDORSEMENT_SIZE), strict=True)
+    return outcome.vectors[:end], {i: outcome.vectors[s : s + ENDORSEMENT_SIZE] for i, s in starts}
+
+
+async def learn_outcome(
+    channel: Channel, committee: Committee, identity: Secret, held: Secret | None = None
+) -> None:
     """All that a member can do without its one-use key: get the public result, but no share."""
     retirement = Retirement(channel, committee, identity)
+    if held:
+        hand_over(channel, committee, identity, held)
     if outcome := await retirement.fetch():
         retirement.output(outcome, None)
     await retirement.signed_off()
+
+
+async def see_out(
+    channel: Channel,
+    committee: Committee,
+    identity: Secret,
+    held: Secret | None,
+    stored: Outcome | None = None,
+) -> None:
+    """A guest's run: hand over, and retire once the new committee is sure to finish (K.6).
+
+    A member whose new share is `stored`, but whose one-use key is gone, waits in the same way.
+    """
+    retirement = Retirement(channel, committee, identity)
+    if held:
+        hand_over(channel, committee, identity, held)
+    if stored:
+        retirement.recall(stored)
+    else:
+        channel.emit(Entered(Phase.HANDING_OVER))
+        if outcome := await retirement.fetch():
+            retirement.output(outcome, None)
+    await retirement.may_retire()
+    retirement.retire()
+    await retirement.all_departed()

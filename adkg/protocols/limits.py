@@ -2,7 +2,7 @@
 
 from adkg.crypto import point_size
 from adkg.protocols import bitmap
-from adkg.protocols.committee import Committee
+from adkg.protocols.committee import AGGREGATED, INPUT, Committee
 from adkg.protocols.messages import MAX_ROUND
 
 FRAME_CHARGE = 96
@@ -14,19 +14,46 @@ _HEADER = FRAME_CHARGE + 16
 def peer_budget(committee: Committee) -> int:
     """Bytes, for a whole ceremony in which every rule fires and each message is a frame alone."""
     n, t, point = committee.n, committee.t, point_size(committee.curve)
-    members, proposers = bitmap.size(n), bitmap.size(t + 1)
-    dealing = 3 * (t + 1) * point + 96 + (n - t - 1) * 160
-    fragment = 8 * (dealing // (7 * (t + 1)) + 1)
-    # ECHO, READY, NEED, YOURS, MINE, COMPLAIN and HELP.
-    per_dealer = 7 * _HEADER + 2 * (members + 32) + 2 * fragment + 96 + 160
+    dealers, proposers = bitmap.size(len(committee.leaders)), bitmap.size(t + 1)
+    secrets = _secrets(committee)
+    share = 32 * (2 * secrets + 1)
+    dealing = (secrets + 1) * (t + 1) * point + 96 + (n - t - 1) * share + 32 * secrets
+    handover = (t + 2) * point + 256 + (n - t - 1) * 64
+    proposal = dealers + (t + 1) * point * (committee.coin == AGGREGATED)
+
+    def broadcast(payload: int) -> int:
+        """ECHO, READY, NEED, YOURS and MINE."""
+        return 5 * _HEADER + 2 * (dealers + 32) + 2 * 8 * (payload // (7 * (t + 1)) + 1)
+
+    # With COMPLAIN and HELP.
+    sharings = n * (broadcast(dealing) + 2 * _HEADER + 96 + share)
+    sharings += (len(committee.leaders) - n) * (broadcast(handover) + 2 * _HEADER + 96 + 64)
     # Two EST1, AUX1, SET, three EST2, AUX2 and COIN.
     per_round = 9 * _HEADER + 8 * proposers + point + 64
-    # ECHO, READY and TERM, and the rounds.
-    per_proposer = 3 * (_HEADER + proposers + members) + MAX_ROUND * per_round
-    outcome = members + (2 * n * (t + 1) + n + 1) * point
-    # PROPOSE twice, RANDEX, KEY and the closing messages, which a restart sends again.
-    once = 32 * (_HEADER + 256)
-    return dealing + n * per_dealer + (t + 1) * per_proposer + 2 * outcome + once
+    # With TERM.
+    agreements = (t + 1) * (broadcast(proposal) + 2 * dealers + _HEADER + MAX_ROUND * per_round)
+    # RANDEX, KEY and the closing messages, which a restart sends again.
+    once = 32 * (_HEADER + 256) + 64 * committee.batch
+    own = dealing + 2 * handover + proposal
+    return own + sharings + agreements + 2 * (vectors_size(committee) + (n + 1) * point) + once
+
+
+def vectors_size(committee: Committee) -> int:
+    """The most that an outcome's commitments and endorsements can take."""
+    n, t, point = committee.n, committee.t, point_size(committee.curve)
+    holders = len(committee.leaders) - n
+    return (2 * n + holders) * (t + 1) * point + 64 * holders
+
+
+def opening_budget(size: int) -> int:
+    return _HEADER + size
+
+
+def _secrets(committee: Committee) -> int:
+    """At most so many in one dealing."""
+    if committee.operation == INPUT:
+        return committee.batch
+    return max(2, -(-committee.k * committee.batch // (committee.n - 2 * committee.t)))
 
 
 MAX_REFUSALS = 8

@@ -21,6 +21,9 @@ MAX_MESSAGES = 1024
 DEALINGS, PROPOSALS = 0, 1
 """The topics of the two families of broadcasts."""
 
+TOPICS, MAX_SCOPES = 2, 1 << 14
+"""Step s of a computation has its own topics, from `TOPICS * s` on."""
+
 ZERO, ONE, BOTH, NONE = b"0", b"1", b"2", b"-"
 """The values of agreement votes. BOTH appears only in SET, and NONE only in EST2 and AUX2."""
 
@@ -49,7 +52,7 @@ class Message(
     kw_only=True,
     gc=False,
 ):
-    topic: Annotated[int, Meta(ge=0, le=127)] = 0
+    topic: Annotated[int, Meta(ge=0, lt=TOPICS * MAX_SCOPES)] = 0
 
 
 class Propose(Message, frozen=True, tag=1):
@@ -93,7 +96,7 @@ class Complain(Message, frozen=True, tag=7):
 
 class Help(Message, frozen=True, tag=8):
     dealer: Index
-    ciphertext: Short
+    ciphertext: bytes
 
 
 class Vote(Message, frozen=True, tag=9):
@@ -112,7 +115,7 @@ class Coin(Message, frozen=True, tag=10):
 
 
 class Randex(Message, frozen=True, tag=11):
-    ciphertext: Pair
+    ciphertext: bytes
 
 
 class Key(Message, frozen=True, tag=12):
@@ -144,7 +147,10 @@ class Fetch(Message, frozen=True, tag=17):
 
 
 class Outcome(Message, frozen=True, tag=18):
-    """The public result: T as a bitmap, the vectors A and B of its dealers, and Y_0..Y_n."""
+    """The public result: T as a bitmap, the vectors A and B of its dealers, and Y_0..Y_n.
+
+    After a reshare, T includes k old holders, and their endorsements follow the vectors.
+    """
 
     dealers: Short
     vectors: bytes
@@ -186,10 +192,22 @@ class Signature(Message, frozen=True, tag=23):
     value: Short
 
 
+class Handover(Message, frozen=True, tag=24):
+    """An old holder's dealing of its share: the PROPOSE of its second broadcast."""
+
+    payload: bytes
+
+
+class Open(Message, frozen=True, tag=25):
+    """The sender's shares of the values being opened, and their proof if one is needed."""
+
+    shares: bytes
+
+
 _Any = (
     Propose | Echo | Ready | Need | Yours | Mine | Complain | Help | Vote | Coin | Randex | Key
     | Confirm | Done | Retire | Retired | Fetch | Outcome
-    | Partial | Invite | Request | Reply | Signature
+    | Partial | Invite | Request | Reply | Signature | Handover | Open
 )  # fmt: skip
 _decoder = msgpack.Decoder(Annotated[list[_Any], Meta(max_length=MAX_MESSAGES)])
 

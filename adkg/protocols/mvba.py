@@ -2,52 +2,87 @@
 
 All honest members get the same set T of at least n - t dealers whose sharings complete everywhere.
 Only members 1..t+1 propose: one of them is honest, and that is all that liveness needs.
+In a reshare, T also has exactly as many old holders as the old threshold.
 """
 
-from adkg.crypto import CoinKey, Party
+from adkg.crypto import CoinKey, InvalidData, Party
 from adkg.protocols import bitmap
 from adkg.protocols.aba import Agreements
 from adkg.protocols.acss import Sharings
 from adkg.protocols.broadcast import Broadcasts
 from adkg.protocols.channel import Channel
 from adkg.protocols.coin import Coins
+from adkg.protocols.committee import AGGREGATED, RESHARE, Committee, working_point_size
 from adkg.protocols.events import Entered, Fault, Phase
 from adkg.protocols.messages import ONE, PROPOSALS, ZERO
 
 
 class DealerAgreement:
-    def __init__(self, channel: Channel, party: Party, sharings: Sharings) -> None:
+    """With a `commitment_size`, each proposal carries its coin key's commitment (section 4.6)."""
+
+    def __init__(
+        self,
+        channel: Channel,
+        party: Party,
+        sharings: Sharings,
+        *,
+        holders: int = 0,
+        commitment_size: int = 0,
+    ) -> None:
         self._channel, self._party, self._sharings = channel, party, sharings
+        self._holders, self._is_aggregated = holders, commitment_size > 0
         self._proposers = range(1, channel.t + 2)
-        self._usable: dict[int, list[int]] = {}
-        self._coin_keys: dict[int, CoinKey] = {}
-        count = len(self._proposers)
-        sizes = [bitmap.size(channel.n)] * count
-        self._proposals = Broadcasts(channel, PROPOSALS, sizes, self._is_valid)
+        self._usable: dict[int, bytes] = {}
+        self._coin_keys: dict[tuple[int, bytes], CoinKey] = {}
+        count, self._size = len(self._proposers), bitmap.size(len(sharings.dealers))
+        sizes = [self._size + commitment_size] * count
+        seed = party.randomness("proposals") if commitment_size else None
+        self._proposals = Broadcasts(channel, PROPOSALS, sizes, self._is_valid, seed)
         self._agreements = Agreements(channel, count, Coins(channel, party, count, self._coin_key))
 
     async def run(self) -> list[int]:
         """Return T. The broadcasts and agreements go on, since others may still need them."""
-        channel, complete = self._channel, self._sharings.shares
+        channel = self._channel
         for j in self._proposers:
             channel.spawn(self._support(j))
         channel.spawn(self._oppose_the_rest())
 
-        await self._sharings.completed.until(lambda: len(complete) >= channel.n - channel.t)
+        dealers = await self._sharings.completed.until(self._first_complete)
         channel.emit(Entered(Phase.AGREEMENT))
         if channel.me in self._proposers:  # Rule 1.
-            first = list(complete)[: channel.n - channel.t]
-            self._proposals.propose(bitmap.pack(first, channel.n))
-        return await self._proposal(await self._agreements.changed.until(self._winner))
+            proposal = bitmap.pack(dealers, len(self._sharings.dealers))
+            if self._is_aggregated:
+                proposal += self._party.coin_commitment(self._key_of(channel.me, proposal))
+            self._proposals.propose(proposal)
+        winner = await self._agreements.changed.until(self._winner)
+        return self._dealers_of(await self._proposal(winner))
 
-    async def _is_valid(self, proposer: int, payload: bytes) -> bool:
+    def _first_complete(self) -> list[int] | None:
+        n, t, complete = self._channel.n, self._channel.t, self._sharings.shares
+        if len(complete) < n - t + self._holders:
+            return None
+        members = [dealer for dealer in complete if dealer <= n][: n - t]
+        dealers = members + [dealer for dealer in complete if dealer > n][: self._holders]
+        return dealers if len(dealers) == n - t + self._holders else None
+
+    def _dealers_of(self, proposal: bytes) -> list[int]:
+        return bitmap.unpack(proposal[: self._size])
+
+    async def _is_valid(self, proposer: int, proposal: bytes) -> bool:
         """Rule 2. With fewer than n - t dealers, fewer than k shares would give the key."""
-        n, t, dealers = self._channel.n, self._channel.t, bitmap.unpack(payload)
-        if len(dealers) < n - t or dealers[-1] > n:
-            reason = f"it proposed a set that is not n - t = {n - t} or more members"
-            self._channel.blame(proposer, Fault.BAD_PROPOSAL, reason, payload)
+        n, t, dealers = self._channel.n, self._channel.t, self._dealers_of(proposal)
+        members = sum(dealer <= n for dealer in dealers)
+        try:
+            if members < n - t or dealers[-1] not in self._sharings.dealers:
+                raise InvalidData(f"the set is not n - t = {n - t} or more members")
+            if len(dealers) - members != self._holders:
+                raise InvalidData(f"the set does not have exactly {self._holders} old holders")
+            await self._all_complete(dealers)
+            if self._is_aggregated:  # Delivery then shows that it fits t + 1 honest members.
+                self._key_of(proposer, proposal)
+        except InvalidData as error:
+            self._channel.blame(proposer, Fault.BAD_PROPOSAL, f"in its proposal, {error}", proposal)
             return False
-        await self._all_complete(dealers)
         return True
 
     async def _all_complete(self, dealers: list[int]) -> None:
@@ -56,9 +91,9 @@ class DealerAgreement:
 
     async def _support(self, j: int) -> None:
         """Rule 3."""
-        dealers = bitmap.unpack(await self._proposals.deliver(j))
-        await self._all_complete(dealers)
-        self._usable[j] = dealers
+        proposal = await self._proposals.deliver(j)
+        await self._all_complete(self._dealers_of(proposal))
+        self._usable[j] = proposal
         self._agreements.input(j, ONE)
         self._agreements.changed.notify()
 
@@ -78,14 +113,26 @@ class DealerAgreement:
                 return j if decision else None
         return None
 
-    async def _proposal(self, j: int) -> list[int]:
+    async def _proposal(self, j: int) -> bytes:
         return await self._agreements.changed.until(lambda: self._usable.get(j))
 
     async def _coin_key(self, j: int) -> CoinKey:
         """A coin is needed only if an honest member input 1, and then all get the proposal."""
-        dealers = (await self._proposal(j))[: self._channel.t + 1]  # One of them is honest.
-        if j not in self._coin_keys:
+        return self._key_of(j, await self._proposal(j))
+
+    def _key_of(self, j: int, proposal: bytes) -> CoinKey:
+        if (j, proposal) not in self._coin_keys:
+            dealers = self._dealers_of(proposal)[: self._channel.t + 1]  # One of them is honest.
             dealings = [self._sharings.dealings[dealer] for dealer in dealers]
             shares = [self._sharings.shares[dealer] for dealer in dealers]
-            self._coin_keys[j] = self._party.coin_key(j, dealings, shares)
-        return self._coin_keys[j]
+            commitment = proposal[self._size :] or None
+            self._coin_keys[j, proposal] = self._party.coin_key(j, dealings, shares, commitment)
+        return self._coin_keys[j, proposal]
+
+
+def agreement_for(
+    channel: Channel, committee: Committee, party: Party, sharings: Sharings
+) -> DealerAgreement:
+    holders = committee.holders.k if committee.holders and committee.operation == RESHARE else 0
+    size = (committee.t + 1) * working_point_size(committee.curve) * (committee.coin == AGGREGATED)
+    return DealerAgreement(channel, party, sharings, holders=holders, commitment_size=size)

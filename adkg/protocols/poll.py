@@ -40,7 +40,7 @@ class Poll:
         """Send this vote to all, unless this member has voted in the instance."""
         if instance not in self.mine:
             self.mine[instance] = self._unsent[instance] = value
-            self._channel.unsent[self] = None
+            self._channel.unsent[self] = self._channel
             self.receive(self._channel.me, bitmap.pack([instance], self._instances), value)
 
     def receive(self, sender: int, instances: bytes, values: bytes) -> None:

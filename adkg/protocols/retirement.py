@@ -13,6 +13,7 @@ from adkg.crypto import InvalidData, Secret, digest, point_size, verify_signatur
 from adkg.protocols.channel import Channel, Signal
 from adkg.protocols.committee import Committee
 from adkg.protocols.events import Confirmed, Departed, Entered, Farewell, Fault, Output, Phase
+from adkg.protocols.limits import vectors_size
 from adkg.protocols.messages import Confirm, Done, Fetch, Outcome, Randex, Retire, Retired
 
 
@@ -44,17 +45,21 @@ class Retirement:
         self._signatures: dict[int, bytes] = {}
         self._confirmed: set[int] = set()
         self._departed: set[int] = set()
+        self._left: set[int] = set()
+        """The guests among those."""
         self._fetchers: list[int] = []
         self._offers: dict[int, tuple[bytes, Outcome]] = {}
         channel.on(Done, self._on_done)
         channel.on(Retire, self._on_retire)
         channel.on(Confirm, self._on_confirm)
-        channel.on(Retired, self._on_retired)
-        channel.on(Fetch, self._on_fetch)
+        channel.on_anyone(Retired, self._on_retired)
+        channel.on_anyone(Fetch, self._on_fetch)
         channel.on(Outcome, self._on_outcome)
 
     def output(self, outcome: Outcome, share: Secret | None) -> None:
         """The node stores the share before this step's messages leave, CONFIRM among them."""
+        if holders := self._committee.holders:
+            assert outcome.points.startswith(holders.points[0]), "the public key has changed"
         if self.outcome is None:
             self._channel.emit(Output(outcome, share))
             self._channel.emit(Entered(Phase.RETIRING))
@@ -68,14 +73,14 @@ class Retirement:
     def done(self, randex: dict[int, bytes]) -> None:
         """Rule 1: only with output, and with RANDEX sent to everyone."""
         self._owed = randex
-        self._channel.broadcast(Done(self._digest))
+        self._channel.announce(Done(self._digest))
 
     async def fetch(self) -> Outcome | None:
         """Rule 4: the outcome that t + 1 members vouch for. None if this one gets there first."""
         channel, changed = self._channel, self._changed
         vouched = await changed.until(self._vouched)
         await changed.briefly(lambda: self.outcome)
-        if self.outcome is None:
+        if self.outcome is None and channel.me in channel.members:
             channel.emit(Entered(Phase.CATCHING_UP))
         asked: set[int] = set()
 
@@ -112,7 +117,11 @@ class Retirement:
         Of t + 1 RETIRED one is honest, and shows the same to a latecomer who meets no more members.
         """
         t = self._channel.t
-        await self._changed.until(lambda: len(self._retires) > 2 * t or len(self._departed) > t)
+
+        def is_safe() -> bool:
+            return len(self._retires) > 2 * t or len(self._departed) - len(self._left) > t
+
+        await self._changed.until(is_safe)
         self._send_retire()
         return await self.signed_off()
 
@@ -120,10 +129,11 @@ class Retirement:
         """Stop everything but the service to latecomers. The caller erases its secrets."""
         channel = self._channel
         channel.stop_all_but(Confirm, Retired, Fetch)
-        owed = {j: pair for j, pair in (self._owed or {}).items() if j not in self._confirmed}
+        served = {*self._confirmed, *self._committee.absent}
+        owed = {j: pair for j, pair in (self._owed or {}).items() if j not in served}
         channel.emit(Farewell(done=self._owed is not None, randex=owed))
         channel.emit(Entered(Phase.RETIRED))
-        channel.broadcast(Retired())
+        channel.announce(Retired())
 
     def resume(
         self,
@@ -138,22 +148,26 @@ class Retirement:
         channel.emit(Entered(Phase.RETIRED))
         self._confirmed.update(confirmed)
         self._departed.update(departed)
-        self._adopt(outcome, confirm=True)
+        self._adopt(outcome, confirm=channel.me in channel.members)
         for member, ciphertext in farewell.randex.items():
             channel.send(member, Randex(ciphertext))
         if farewell.done:
-            channel.broadcast(Done(self._digest))
-        channel.broadcast(Retire())
-        channel.broadcast(Retired())
+            channel.announce(Done(self._digest))
+        channel.announce(Retire())
+        channel.announce(Retired())
 
     async def all_departed(self) -> None:
-        n = self._channel.n
-        await self._changed.until(lambda: len(self._confirmed) == len(self._departed) == n)
+        """Until nobody that this one can hear has anything left to ask for."""
+        others = {self._channel.me, *self._committee.peers_of(self._channel.me)}
+        holders = self._channel.n - len(self._committee.absent)
+        await self._changed.until(
+            lambda: len(self._confirmed) == holders and others <= self._departed
+        )
 
     def _adopt(self, outcome: Outcome, confirm: bool) -> None:
         self.outcome, self._digest = outcome, outcome_digest(self._committee.sid, outcome)
         if confirm:
-            self._channel.broadcast(Confirm(self._identity.sign(self._digest)))
+            self._channel.announce(Confirm(self._identity.sign(self._digest)))
         for member in self._signatures:
             self._check_signature(member)
         for member in self._fetchers:
@@ -167,7 +181,7 @@ class Retirement:
     def _send_retire(self) -> None:
         if not self._retiring:
             self._retiring = True
-            self._channel.broadcast(Retire())
+            self._channel.announce(Retire())
 
     def _check_signature(self, member: int) -> None:
         if member in self._confirmed:
@@ -204,6 +218,8 @@ class Retirement:
     def _on_retired(self, sender: int, _: Retired) -> None:
         if sender not in self._departed:
             self._departed.add(sender)
+            if sender > self._channel.n:
+                self._left.add(sender)
             self._channel.emit(Departed(sender))
             self._changed.notify()
 
@@ -215,9 +231,12 @@ class Retirement:
 
     def _on_outcome(self, sender: int, outcome: Outcome) -> None:
         """An answer may come unasked: links resend it to a member that has lost its journal."""
-        n, t, size = self._channel.n, self._channel.t, point_size(self._committee.curve)
-        if len(outcome.vectors) > 2 * n * (t + 1) * size or len(outcome.points) > (n + 1) * size:
+        holders, size = self._committee.holders, point_size(self._committee.curve)
+        points = (self._channel.n + 1) * size
+        if len(outcome.vectors) > vectors_size(self._committee) or len(outcome.points) > points:
             raise InvalidData("it is longer than any outcome")
+        if holders and outcome.points[:size] != holders.points[0]:
+            raise InvalidData("it is of another key")
         if self.outcome is None and sender not in self._offers:
             self._offers[sender] = outcome_digest(self._committee.sid, outcome), outcome
             self._changed.notify()

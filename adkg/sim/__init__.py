@@ -5,5 +5,15 @@ from adkg.sim.adversary import Adversary
 from adkg.sim.faults import FAULTS
 from adkg.sim.schedules import SCHEDULES, Schedule
 from adkg.sim.simulation import Stalled
+from adkg.sim.succession import refresh, reshare
 
-__all__ = ["FAULTS", "SCHEDULES", "Adversary", "Schedule", "Stalled", "messages"]
+__all__ = [
+    "FAULTS",
+    "SCHEDULES",
+    "Adversary",
+    "Schedule",
+    "Stalled",
+    "messages",
+    "refresh",
+    "reshare",
+]

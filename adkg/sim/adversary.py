@@ -1,18 +1,20 @@
 """How a member misbehaves: it runs the honest protocol, and an adversary rewrites what it sends."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from random import Random
 from typing import Any
+
+from msgspec.structs import replace
 
 from adkg.ceremony.runner import Frame, Runner
 from adkg.crypto import InvalidData, Secret
 from adkg.protocols import messages
 from adkg.protocols.channel import Outbox
 from adkg.protocols.committee import Committee
-from adkg.protocols.events import Agreed
-from adkg.protocols.keygen import party_for
-from adkg.protocols.messages import Message
+from adkg.protocols.events import Agreed, Began
+from adkg.protocols.messages import TOPICS, Message
 
 
 class Adversary:
@@ -22,12 +24,20 @@ class Adversary:
     """
 
     def __init__(
-        self, committee: Committee, me: int, faulty: Collection[int], seed: Secret, random: Random
+        self,
+        committee: Committee,
+        me: int,
+        faulty: Collection[int],
+        seed: Secret,
+        random: Random,
+        held: tuple[Secret, Secret] | None = None,
     ) -> None:
         self.n, self.t, self.me, self.random = committee.n, committee.t, me, random
-        self.honest = [j for j in range(1, self.n + 1) if j not in faulty]
+        self.honest = [j for j in committee.participants if j <= self.n and j not in faulty]
         self._committee, self._faulty = committee, sorted(faulty)
-        self._party = party_for(committee, me, seed)
+        self._party = committee.party(min(me, committee.n), seed)
+        self._held = held
+        """In a reshare, an old holder's share and identity."""
         self._dealers: list[int] = []
         self._injected: dict[int, list[Message | bytes]] = {}
         self._has_crashed = False
@@ -47,6 +57,12 @@ class Adversary:
         """Send something unprompted: to these members, or to all."""
         for recipient in range(1, self.n + 1) if to is None else to:
             self._injected.setdefault(recipient, []).append(message)
+
+    def _rewrite(self, recipient: int, honest: list[Message]) -> list[Message | bytes]:
+        items = self._injected.pop(recipient, [])
+        for message in honest:
+            items += self.send(recipient, message)
+        return items
 
 
 class CorruptRunner(Runner):
@@ -69,10 +85,51 @@ class CorruptRunner(Runner):
         for event in outbox.events:
             if isinstance(event, Agreed):
                 adversary._dealers = event.dealers
-        for peer in self._peers:
-            items = adversary._injected.pop(peer, [])
-            for message in outbox.public + outbox.private.get(peer, []):
-                items += adversary.send(peer, message)
-            frames = messages.pack([item for item in items if not isinstance(item, bytes)])
-            frames += [item for item in items if isinstance(item, bytes)]
-            yield from ((peer, frame) for frame in frames)
+        for peer in self.peers:
+            items = adversary._rewrite(peer, self._messages_for(peer, outbox))
+            yield from ((peer, frame) for frame in _pack(items))
+
+
+class CorruptComputer(Runner):
+    """In a computation, each step has an adversary of its own, to which its topics start at 0."""
+
+    def __init__(
+        self, make: Callable[[Committee], Adversary], *arguments: Any, **options: Any
+    ) -> None:
+        super().__init__(*arguments, **options)
+        self._make = make
+        self._adversaries: dict[int, Adversary] = {}
+        self._early = defaultdict[int, list[tuple[int, Message]]](list)
+
+    def deliver(self, sender: int, frame: bytes) -> None:
+        super().deliver(sender, frame)
+        with suppress(InvalidData):
+            for message in messages.decode(frame):
+                self._early[message.topic // TOPICS].append((sender, _moved(message, 0)))
+
+    def _frames_of(self, outbox: Outbox) -> Iterator[Frame]:
+        for event in outbox.events:
+            if isinstance(event, Began):
+                self._adversaries[event.step] = self._make(event.committee)
+        for step, adversary in self._adversaries.items():
+            for sender, message in self._early.pop(step, []):
+                adversary.receive(sender, message)
+        for peer in self.peers:
+            if any(adversary._has_crashed for adversary in self._adversaries.values()):
+                return
+            honest = self._messages_for(peer, outbox)
+            items: list[Message | bytes] = [m for m in honest if m.topic < TOPICS]
+            for step, adversary in self._adversaries.items():
+                own = [_moved(m, 0) for m in honest if m.topic // TOPICS == step]
+                for item in adversary._rewrite(peer, own):
+                    items.append(item if isinstance(item, bytes) else _moved(item, step))
+            yield from ((peer, frame) for frame in _pack(items))
+
+
+def _moved(message: Message, step: int) -> Message:
+    return replace(message, topic=TOPICS * step + message.topic % TOPICS)
+
+
+def _pack(items: list[Message | bytes]) -> list[bytes]:
+    frames = messages.pack([item for item in items if not isinstance(item, bytes)])
+    return frames + [item for item in items if isinstance(item, bytes)]

@@ -1,7 +1,7 @@
 """The adversaries behind `--fault`. Each aims at one of the protocol's fault paths."""
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 
 from msgspec.structs import replace
 
@@ -10,7 +10,7 @@ from adkg.errors import UsageError
 from adkg.protocols import bitmap
 from adkg.protocols import messages as m
 from adkg.protocols.broadcast import payload_digest
-from adkg.protocols.keygen import party_for
+from adkg.protocols.handover import dealer_numbers, endorsed
 from adkg.protocols.limits import peer_budget
 from adkg.protocols.messages import Message, Step
 from adkg.sim.adversary import Adversary
@@ -28,9 +28,17 @@ class _Attacker(Adversary):
         """Well-formed on every curve, and wrong."""
         return b"".join(b"\0" + self.random.randbytes(30) + b"\0" for _ in range(count))
 
-    def impostor(self, encryption_keys: tuple[bytes, ...]) -> Party:
+    def impostor(self, encryption_keys: tuple[bytes, ...], dealer: int = 0) -> Party:
         committee = replace(self._committee, encryption_keys=encryption_keys)
-        return party_for(committee, self.me, Secret.from_bytes(self.random.randbytes(32)))
+        seed = Secret.from_bytes(self.random.randbytes(32))
+        return committee.party(dealer or min(self.me, self.n), seed)
+
+    def other_handover(self, keys: tuple[bytes, ...], share: Secret | None = None) -> m.Handover:
+        """Not this old holder's usual dealing: of its own share, or of another."""
+        assert self._held is not None
+        party = self.impostor(keys, dealer_numbers(self._committee)[self.me])
+        endorsement = self._held[1].sign(endorsed(self._committee.sid))
+        return m.Handover(party.hand_over(share or self._held[0], endorsement))
 
 
 class Silent(Adversary):
@@ -61,12 +69,19 @@ class Equivocate(_Attacker):
         if self._faulty.index(self.me) % 2:
             self.victims = self.honest[::2]
 
+    @cached_property
+    def _other_handover(self) -> m.Handover:
+        return self.other_handover(self._committee.encryption_keys)
+
     def send(self, recipient: int, message: Message) -> Sent:
         match message:
             case m.Propose(topic=m.DEALINGS) if recipient in self.victims:
                 yield self._other
             case m.Propose(topic=m.PROPOSALS) if recipient in self.victims:
-                yield replace(message, payload=bitmap.pack(range(1, self.n + 1), self.n))
+                everyone = bitmap.pack(range(1, self.n + 1), self.n)
+                yield replace(message, payload=everyone + message.payload[len(everyone) :])
+            case m.Handover() if recipient in self.victims:
+                yield self._other_handover
             case _:
                 yield message
 
@@ -76,7 +91,7 @@ class Withhold(_Attacker):
 
     def send(self, recipient: int, message: Message) -> Sent:
         match message:
-            case m.Propose(topic=m.DEALINGS) if recipient in self.victims:
+            case m.Propose(topic=m.DEALINGS) | m.Handover() if recipient in self.victims:
                 pass
             case _:
                 yield message
@@ -88,18 +103,32 @@ class BadShare(_Attacker):
     def start(self) -> None:
         keys = list(self._committee.encryption_keys)
         for victim in self.victims:
-            keys[victim - 1] = keys[self.me - 1]
-        self._spoiled = self.impostor(tuple(keys)).deal()
-        sid = self._committee.sid
-        self._honest_digest = payload_digest(sid, m.DEALINGS, self.me, self._party.deal())
-        self._spoiled_digest = payload_digest(sid, m.DEALINGS, self.me, self._spoiled)
+            keys[victim - 1] = hash_to_curve("ristretto255", b"bad", b"share")
+        self._keys, self._spoiled = tuple(keys), dict[int, bytes]()
+        self._digests: dict[bytes, bytes] = {}
+
+    def _spoil(self, dealer: int, honest: bytes) -> bytes:
+        if dealer not in self._spoiled:
+            is_own = dealer <= self.n
+            payload = self._spoiled[dealer] = (
+                self.impostor(self._keys).deal()
+                if is_own
+                else self.other_handover(self._keys).payload
+            )
+            name = partial(payload_digest, self._committee.sid, m.DEALINGS, dealer)
+            self._digests[name(honest)] = name(payload)
+        return self._spoiled[dealer]
 
     def send(self, recipient: int, message: Message) -> Sent:
         match message:
-            case m.Propose(topic=m.DEALINGS):
-                yield m.Propose(self._spoiled)
+            case m.Propose(payload, topic=m.DEALINGS):
+                yield m.Propose(self._spoil(self.me, payload))
+            case m.Handover(payload):
+                yield m.Handover(self._spoil(dealer_numbers(self._committee)[self.me], payload))
             case m.Echo(instances, digests, topic=m.DEALINGS):
-                yield m.Echo(instances, digests.replace(self._honest_digest, self._spoiled_digest))
+                for honest, spoiled in self._digests.items():
+                    digests = digests.replace(honest, spoiled)
+                yield m.Echo(instances, digests)
             case m.Help(dealer, ciphertext):
                 yield m.Help(dealer, self.scalars(len(ciphertext) // 32))
             case _:
@@ -110,11 +139,17 @@ class FalseComplaint(_Attacker):
     """Complains of every honest dealer: with a true proof to some, and a forged one to others."""
 
     def receive(self, sender: int, message: Message) -> None:
-        if isinstance(message, m.Propose) and message.topic == m.DEALINGS and sender in self.honest:
-            dealing, _ = self._party.receive_dealing(sender, message.payload)
-            proof = self._party.complain(dealing)
-            self.inject(m.Complain(sender, proof), to=self.honest[::2])
-            self.inject(m.Complain(sender, proof[:32] + self.scalars(2)), to=self.honest[1::2])
+        match message:
+            case m.Propose(payload, topic=m.DEALINGS) if sender in self.honest:
+                self._complain(sender, payload)
+            case m.Handover(payload) if sender not in self._faulty:
+                self._complain(dealer_numbers(self._committee)[sender], payload)
+
+    def _complain(self, dealer: int, payload: bytes) -> None:
+        dealing, _ = self._party.receive_dealing(dealer, payload)
+        proof = self._party.complain(dealing)
+        self.inject(m.Complain(dealer, proof), to=self.honest[::2])
+        self.inject(m.Complain(dealer, proof[:32] + self.scalars(2)), to=self.honest[1::2])
 
 
 class BadFragment(Withhold):
@@ -167,7 +202,7 @@ class BadRandex(_Attacker):
 
     def start(self) -> None:
         for member in self.honest:
-            self.inject(m.Randex(self.scalars(2)), to=[member])
+            self.inject(m.Randex(self.scalars(2 * self._committee.batch)), to=[member])
 
     def send(self, recipient: int, message: Message) -> Sent:
         if not isinstance(message, m.Randex):
@@ -175,18 +210,33 @@ class BadRandex(_Attacker):
 
 
 class BadKey(_Attacker):
-    """Claims a wrong public share, with a valid proof, as soon as the dealers are agreed."""
+    """Claims a wrong public share, with a valid proof, as soon as the dealers are agreed.
+
+    As an old holder it deals another share than its own, and in a computation it opens wrong ones.
+    """
 
     @cached_property
     def _claim(self) -> m.Key:
         junk = {j: self.scalars(2) for j in range(1, self.t + 2)}
         return m.Key(self._party.key_message(self._dealers, self._party.interpolate_randex(junk)))
 
+    @cached_property
+    def _handover(self) -> m.Handover:
+        keys = self._committee.encryption_keys
+        return self.other_handover(keys, Secret.from_bytes(self.scalars(1)))
+
     def send(self, recipient: int, message: Message) -> Sent:
-        if isinstance(message, m.Randex):
-            yield self._claim
-        if not isinstance(message, m.Key):
-            yield message
+        match message:
+            case m.Randex() if self._dealers:
+                yield from (self._claim, message)
+            case m.Handover():
+                yield self._handover
+            case m.Open(shares):
+                yield m.Open(self.scalars(1) + shares[32:])
+            case m.Key():
+                pass
+            case _:
+                yield message
 
 
 class Garbage(_Attacker):

@@ -2,10 +2,11 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Iterable
 from functools import partial
+from typing import Any
 
-from adkg.ceremony.runner import Program, Runner
+from adkg.ceremony.runner import Runner
 from adkg.sim.clock import VirtualLoop
 from adkg.sim.schedules import Schedule
 
@@ -23,8 +24,12 @@ class Network:
     def sender_for(self, member: int) -> Callable[[int, bytes], None]:
         return partial(self._send, member)
 
-    async def run(self, programs: Mapping[int, Program]) -> None:
-        """Run each member's program until no message or timer is left."""
+    @property
+    def now(self) -> float:
+        return self._clock.now
+
+    async def run(self, jobs: Iterable[Coroutine[Any, Any, None]]) -> None:
+        """Run the members' jobs until no message or timer is left."""
         quiet = self._loop.quiet()
 
         def stop(error: BaseException | None) -> None:
@@ -37,7 +42,7 @@ class Network:
 
         # An adversary's `receive` runs in a timer, whose errors the loop would only log.
         self._loop.set_exception_handler(lambda _, context: stop(context.get("exception")))
-        tasks = [asyncio.create_task(self.runners[j].run(run)) for j, run in programs.items()]
+        tasks = [asyncio.create_task(job) for job in jobs]
         try:
             for task in tasks:
                 task.add_done_callback(stop_on_error)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -68,6 +68,8 @@ class Report(Struct):
     keys: dict[int, Key]
     """Of the honest members."""
     seed: int | None = None
+    _cast: Any = None
+    """What the simulator needs to go on to another epoch."""
 
     @property
     def public_key(self) -> bytes:
@@ -105,7 +107,7 @@ def agreed_record(keys: Mapping[int, Key]) -> Record:
             raise AdkgError("honest members ended with different keys. Please report this bug.")
         key._share()
         signatures |= key.record._signatures
-    record = Record(first._terms, first.dealers, first._commitments_hash, first._points, signatures)
+    record = first._with_signatures(signatures)
     record.verify()
     return record
 

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator
 from random import Random
 
+from msgspec.structs import replace
+
 from adkg.ceremony.runner import Timing
 from adkg.crypto import InvalidData
 from adkg.protocols import bitmap, messages
-from adkg.protocols.messages import Message, Step
+from adkg.protocols.messages import TOPICS, Message, Step
 from adkg.sim.wan import one_way_ms
 
 
@@ -45,8 +47,12 @@ class Schedule:
             return ((latency, frame),)
         parts: dict[int, list[Message]] = {}
         for message in batch:
-            for piece in self._pieces(message):
-                parts.setdefault(max(0, self.hold(sender, recipient, piece)), []).append(piece)
+            # Every step of a computation is scheduled as if it were a ceremony of its own.
+            topic = message.topic
+            plain = replace(message, topic=topic % TOPICS) if topic >= TOPICS else message
+            for piece in self._pieces(plain):
+                held = max(0, self.hold(sender, recipient, piece))
+                parts.setdefault(held, []).append(replace(piece, topic=topic))
         return [(latency + held, messages.encode(part)) for held, part in parts.items()]
 
     def _pieces(self, message: Message) -> Iterator[Message]:

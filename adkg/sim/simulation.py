@@ -1,18 +1,20 @@
-"""A whole key generation in one process, repeatable from its seed."""
+"""A whole ceremony in one process, repeatable from its seed."""
 
 import gc
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from random import Random
+from typing import Any, TypeVar
 
-from adkg.ceremony.card import Card
+from msgspec.structs import replace
+
 from adkg.ceremony.files import StrPath
 from adkg.ceremony.key import Key
 from adkg.ceremony.plan import Ceremony
 from adkg.ceremony.record import Record
-from adkg.ceremony.runner import Program, Runner
+from adkg.ceremony.runner import Runner
 from adkg.ceremony.terms import Member, Terms
 from adkg.crypto import Secret
 from adkg.errors import UsageError
@@ -20,17 +22,27 @@ from adkg.node import storage
 from adkg.node.home import Home
 from adkg.node.ledger import Ledger
 from adkg.protocols.channel import Channel
-from adkg.protocols.committee import INTEGERS, resolve_curve, resolve_domain, resolve_thresholds
+from adkg.protocols.committee import (
+    INTEGERS,
+    LAZY,
+    resolve_coin,
+    resolve_curve,
+    resolve_domain,
+    resolve_thresholds,
+)
 from adkg.protocols.events import Confirmed, Entered, Event, Output, Phase
-from adkg.protocols.keygen import KeyGeneration
+from adkg.protocols.keygen import KeyGeneration, see_out
 from adkg.sim import report
 from adkg.sim.adversary import Adversary, CorruptRunner
+from adkg.sim.cast import Actor, first_cast
 from adkg.sim.clock import run_virtually
 from adkg.sim.faults import Silent, resolve_faulty
 from adkg.sim.network import Network
 from adkg.sim.report import NodeReport, Report
 from adkg.sim.schedules import SCHEDULES, Lockstep, Schedule
 from adkg.sim.wan import check_wan
+
+T = TypeVar("T")
 
 Progress = Callable[[int, Phase], None]
 """Told of each phase that an honest member enters."""
@@ -52,12 +64,28 @@ def simulate(
     seed: int = 0,
     wan: str | None = None,
     out: StrPath | None = None,
+    coin: str = LAZY,
     _progress: Progress | None = None,
 ) -> Report:
     """Run a key generation on virtual time. The keys follow from `seed`, so they are test keys."""
     t, k = resolve_thresholds(n, t, k)
     curve, adversaries = resolve_curve(curve), resolve_faulty(faulty or {}, n, t)
-    domain = resolve_domain(domain, curve)
+    domain, coin, kind = (
+        resolve_domain(domain, curve),
+        resolve_coin(coin),
+        resolve_schedule(schedule, wan),
+    )
+    folder = None if out is None else report.prepare_out(out)
+
+    ceremony, actors = made_up_ceremony(n, t, k, curve, seed, domain, coin)
+    simulation = Simulation(ceremony, actors, adversaries, seed, _progress)
+    result = run_uncollected(simulation.run(kind, wan is not None))
+    if folder:
+        simulation.save(folder, result.record)
+    return result
+
+
+def resolve_schedule(schedule: str | type[Schedule], wan: str | None) -> type[Schedule]:
     kind = SCHEDULES.get(schedule) if isinstance(schedule, str) else schedule
     if kind is None:
         raise UsageError(
@@ -68,76 +96,65 @@ def simulate(
     check_wan(wan)
     if wan and kind is Lockstep:
         raise UsageError("--wan has no meaning under lockstep, which counts ticks. Drop one.")
-    folder = None if out is None else report.prepare_out(out)
+    return kind
 
-    simulation = Simulation(n, t, k, curve, adversaries, seed, _progress, domain)
+
+def made_up_ceremony(
+    n: int, t: int, k: int, curve: str, seed: int, domain: str = INTEGERS, coin: str = LAZY
+) -> tuple[Ceremony, list[Actor]]:
+    random = Random(f"{seed} secrets")
+    actors = first_cast(n, random)
+    cards = [actor.card for actor in actors if actor.card]
+    members = tuple(Member(c.name, c.identity_key, c.encryption_key) for c in cards)
+    terms = Terms(random.randbytes(16), curve, t, k, "default", members, True, domain, coin)
+    return Ceremony(terms, cards), actors
+
+
+def run_uncollected(main: Coroutine[Any, Any, T]) -> T:
     collecting = gc.isenabled()
     gc.disable()  # Each pass would walk all n members' state, which no real node pays for.
     try:
-        result = run_virtually(simulation.run(kind, wan is not None))
+        return run_virtually(main)
     finally:
         if collecting:
             gc.enable()
-    if folder:
-        simulation.save(folder, result.record)
-    return result
 
 
 class Simulation:
+    """`actors` are the ceremony's members, and then its guests."""
+
     def __init__(
         self,
-        n: int,
-        t: int,
-        k: int,
-        curve: str,
+        ceremony: Ceremony,
+        actors: Sequence[Actor],
         adversaries: Mapping[int, type[Adversary]],
         seed: int,
         progress: Progress | None = None,
-        domain: str = INTEGERS,
     ) -> None:
-        self._seed, self._adversaries, self._progress = seed, adversaries, progress
-        self._members = range(1, n + 1)
-        self._honest = [j for j in self._members if j not in adversaries]
-        random = self._random("secrets")
-        self._identities = {j: Secret.from_bytes(random.randbytes(32)) for j in self._members}
-        self._seeds = {j: Secret.from_bytes(random.randbytes(32)) for j in self._members}
-        cards = [
-            Card._sign(f"test-{j}", f"127.0.0.1:{7000 + j}", self._identities[j], self._seeds[j])
-            for j in self._members
-        ]
-        members = tuple(Member(c.name, c.identity_key, c.encryption_key) for c in cards)
-        terms = Terms(
-            random.randbytes(16), curve, t, k, "default", members, test=True, domain=domain
-        )
-        self.ceremony = Ceremony(terms, cards)
-        self._nodes = {j: NodeReport(j) for j in self._members}
-        self._events: dict[int, list[Event]] = {j: [] for j in self._honest}
+        self.ceremony, self._actors = ceremony, dict(enumerate(actors, 1))
+        self._seed, self._progress = seed, progress
+        self._adversaries: dict[int, type[Adversary]] = dict.fromkeys(ceremony.absent, Silent)
+        self._adversaries.update(adversaries)
+        self._honest = [j for j in range(1, ceremony.n + 1) if j not in self._adversaries]
+        self._nodes = {j: NodeReport(j) for j in self._actors}
+        self._events: dict[int, list[Event]] = {j: [] for j in self._actors}
 
     async def run(self, kind: type[Schedule], wan: bool) -> Report:
         started, committee = report.cpu_times(), self.ceremony._committee
         schedule = kind(committee.n, committee.t, self._honest, self._random("schedule"), wan)
         network = self._network = Network(schedule)
-        programs: dict[int, Program] = {}
-        for j in self._members:
-            make: Callable[..., Runner] = Runner
-            if corrupt := self._adversaries.get(j):
-                if corrupt is Silent:
-                    continue
-                random = self._random(f"member {j}")
-                make = partial(
-                    CorruptRunner, corrupt(committee, j, self._adversaries, self._seeds[j], random)
+        for j in self._actors:
+            if self._adversaries.get(j) is not Silent:
+                send, observe = network.sender_for(j), partial(self._observe, j)
+                network.runners[j] = self._runner_kind(j)(
+                    committee, j, send=send, observe=observe, timing=schedule._timing()
                 )
-            send, observe = network.sender_for(j), partial(self._observe, j)
-            network.runners[j] = make(
-                committee, j, send=send, observe=observe, timing=schedule._timing()
-            )
-            programs[j] = self._generate
-        await network.run(programs)
+        await network.run(runner.run(self._take_part) for runner in network.runners.values())
 
-        ended = report.cpu_times()
+        ended, members = report.cpu_times(), sum(j <= committee.n for j in network.runners)
         for j, runner in network.runners.items():
             node = self._nodes[j]
-            node._charge(started, ended, shared_among=len(programs))
+            node._charge(started, ended, shared_among=members)
             node._conclude(runner.channel)
         for j in self._adversaries:
             self._nodes[j].status = "faulty"
@@ -147,23 +164,35 @@ class Simulation:
     def save(self, folder: Path, record: Record) -> None:
         """Leave the homes that real nodes would have left."""
         for j, card in enumerate(self.ceremony.cards, 1):
-            home = Home._create(folder / f"node-{j}", self._identities[j], None)
+            home = Home._create(folder / f"node-{j}", self._actors[j].identity, None)
             home.new_card(name=card.name, address=card.address)
-            if j in self._events:
+            if j in self._honest:
                 ledger = Ledger(home, self.ceremony)
                 with ledger.prepared():
                     ledger.commit(None, self._events[j])
         storage.write(folder / "record.json", record.to_json())
 
-    async def _generate(self, channel: Channel) -> None:
-        identity, seed = self._identities[channel.me], self._seeds[channel.me]
-        await KeyGeneration(channel, self.ceremony._committee, identity, seed).run()
+    def _runner_kind(self, j: int) -> Callable[..., Runner]:
+        if (corrupt := self._adversaries.get(j)) is None:
+            return Runner
+        actor, random = self._actors[j], self._random(f"member {j}")
+        arguments = self.ceremony._committee, j, self._adversaries, actor.seed or actor.identity
+        held = (actor.share, actor.identity) if actor.share else None
+        return partial(CorruptRunner, corrupt(*arguments, random, held))
+
+    async def _take_part(self, channel: Channel) -> None:
+        actor, committee = self._actors[channel.me], self.ceremony._committee
+        if channel.me in channel.members:
+            assert actor.seed is not None
+            await KeyGeneration(channel, committee, actor.identity, actor.seed, actor.share).run()
+        else:
+            await see_out(channel, committee, actor.identity, actor.share)
 
     def _observe(self, j: int, event: Event) -> None:
+        self._events[j].append(event)
         if j in self._adversaries:
             return
-        self._events[j].append(event)
-        self._nodes[j]._observe(event, self._network._loop.time())
+        self._nodes[j]._observe(event, self._network.now)
         if isinstance(event, Entered):
             self._count_traffic(j)
             if self._progress:
@@ -184,7 +213,17 @@ class Simulation:
                 ),
             )
         keys = {j: self._key_of(j) for j in self._honest}
-        return Report(report.agreed_record(keys), nodes, keys, self._seed)
+        record = report.agreed_record(keys)
+        if ceremony._previous:
+            record.verify(ceremony._previous)
+        cast = [
+            replace(self._actors[j], seed=None, share=self._share_of(j))
+            for j in range(1, ceremony.n + 1)
+        ]
+        return Report(record, nodes, keys, self._seed, cast)
+
+    def _share_of(self, j: int) -> Secret | None:
+        return next((e.share for e in self._events[j] if isinstance(e, Output)), None)
 
     def _key_of(self, j: int) -> Key:
         events = self._events[j]

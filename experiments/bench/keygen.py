@@ -13,9 +13,8 @@ from typing import Any
 
 import click
 
-from adkg.protocols.keygen import party_for
 from adkg.sim import FAULTS
-from adkg.sim.simulation import Simulation
+from adkg.sim.simulation import made_up_ceremony
 from experiments.bench import Options, Results, Row, progress
 from experiments.bench.machine import cpu_seconds, unit_seconds
 from experiments.bench.probe import PHASES
@@ -140,9 +139,8 @@ def _run_once(case: Case, seed: int) -> dict[str, float]:
 def _floor(n: int, curve: str) -> float:
     """Decoding and checking n dealings, and nothing else, at a few members spread over 1..n."""
     t = (n - 1) // 3
-    simulation = Simulation(n, t, 2 * t + 1, curve, {}, seed=0)
-    committee = simulation.ceremony._committee
-    parties = [party_for(committee, j, seed) for j, seed in simulation._seeds.items()]
+    ceremony, actors = made_up_ceremony(n, t, 2 * t + 1, curve, seed=0)
+    parties = [ceremony._committee.party(j, a.seed) for j, a in enumerate(actors, 1) if a.seed]
     dealings = [party.deal() for party in parties]
     sample = parties[n // 8 :: n // 4]
 

@@ -62,6 +62,7 @@ def _time_rust() -> None:
     modules = [module for name, module in sys.modules.items() if name.startswith("adkg.")]
     for name in crypto._native.__all__:
         value: Any = getattr(crypto._native, name)
+        function: Any = value
         if isinstance(value, type):
             for attribute, member in list(vars(value).items()):
                 if callable(member) and not attribute.startswith("_"):
@@ -76,7 +77,7 @@ def _time_rust() -> None:
                 if vars(module).get(name) is value and not module.__name__.startswith(
                     "adkg.crypto"
                 ):
-                    setattr(module, name, timed(value))
+                    setattr(module, name, timed(function))
 
 
 def _count_bytes() -> None:

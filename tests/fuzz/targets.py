@@ -26,7 +26,7 @@ from adkg.protocols.events import Blame, Output
 from adkg.protocols.keygen import KeyGeneration
 from adkg.sim.clock import run_virtually
 from adkg.sim.schedules import Lockstep
-from adkg.sim.simulation import Simulation
+from adkg.sim.simulation import Simulation, made_up_ceremony
 
 ME, LIAR = 1, 4
 
@@ -35,14 +35,14 @@ class Recording(Simulation):
     """An honest ceremony of four, and each step that member ME took in it."""
 
     def __init__(self, curve):
-        super().__init__(4, 1, 3, curve, {}, seed=1)
-        self.identities = self._identities
-        self.seed = self._seeds[ME].reveal()
+        super().__init__(*made_up_ceremony(4, 1, 3, curve, seed=1), {}, seed=1)
+        self.identities = {j: actor.identity for j, actor in self._actors.items()}
+        self.seed = self._actors[ME].seed.reveal()
         self.steps = []
         self.record = run_virtually(self.run(Lockstep, wan=False)).record
         [self.outcome] = [e.outcome for e in self._events[ME] if isinstance(e, Output)]
 
-    async def _generate(self, channel):
+    async def _take_part(self, channel):
         step = channel.step
 
         async def recorded(frames, tick):
@@ -51,7 +51,7 @@ class Recording(Simulation):
 
         if channel.me == ME:
             channel.step = recorded
-        await super()._generate(channel)
+        await super()._take_part(channel)
 
 
 recording = cache(Recording)

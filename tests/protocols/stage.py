@@ -12,7 +12,7 @@ from adkg.protocols import messages
 from adkg.protocols.channel import Signal
 from adkg.protocols.committee import Committee, resolve_thresholds
 from adkg.protocols.events import Blame
-from adkg.protocols.keygen import KeyGeneration, party_for
+from adkg.protocols.keygen import KeyGeneration
 from adkg.sim.clock import VirtualLoop
 
 
@@ -35,7 +35,7 @@ class World:
         return Secret.from_bytes(digest("seed", self._seed, j))
 
     def party(self, j):
-        return party_for(self.committee, j, self.seed(j))
+        return self.committee.party(j, self.seed(j))
 
     def other_dealing(self, dealer, *, victims=(), t=None):
         """Not the dealer's usual one. It passes the public checks, but the victims' shares fail."""

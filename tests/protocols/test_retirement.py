@@ -179,8 +179,8 @@ def test_retiring_erases_every_secret_but_the_key_share(stage_of, monkeypatch):
     seeds = {j: world.seed(j) for j in world.members}
 
     class Watched(keygen.Sharings):
-        def __init__(self, channel, party):
-            super().__init__(channel, party)
+        def __init__(self, channel, party, handovers):
+            super().__init__(channel, party, handovers)
             kept[channel.me] = self, party
 
     async def program(channel):

@@ -1,0 +1,142 @@
+"""What a refresh or a reshare means for the key that a home holds already."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from adkg.ceremony import files
+from adkg.ceremony.plan import Ceremony
+from adkg.ceremony.record import Record
+from adkg.ceremony.terms import spaced
+from adkg.crypto import Secret
+from adkg.errors import AdkgError, UsageError
+from adkg.node import epochs, storage
+from adkg.node.home import Home
+from adkg.protocols.committee import REFRESH
+
+
+class Succession:
+    """Trusts the home's own records, and never the one that the ceremony file brings."""
+
+    def __init__(self, home: Home, ceremony: Ceremony) -> None:
+        assert ceremony._previous is not None
+        self._home, self._ceremony, self._previous = home, ceremony, ceremony._previous
+        self.name: str | None = None
+        """The name of the key that this ceremony continues, if the home has its previous epoch."""
+        self._held: Path | None = None
+        for name in home.key_names():
+            folder = epochs.folder_of(home._key_folder(name), self._previous.epoch)
+            if epochs.fingerprint_in(folder) == self._previous.fingerprint:
+                self.name, self._held = name, folder
+
+    @property
+    def holds_share(self) -> bool:
+        return self._held is not None and (self._held / "share.json").exists()
+
+    def share(self) -> Secret | None:
+        return self._home._key_in(self._held)._share() if self._held and self.holds_share else None
+
+    def check(self, name: str, *, is_guest: bool) -> None:
+        """Raise unless this home may take part, and store the result under this name."""
+        place = self._ceremony._place
+        for other in self._home.key_names():
+            with suppress(_Unreadable):
+                self._check_not_superseded(other)
+        if self._held is None and os.path.lexists(self._home._key_folder(name)):
+            self._check_older(name)
+        if not self.holds_share and (is_guest or self._ceremony.operation == REFRESH):
+            remedy = (
+                "It has nothing to hand over or to erase, and need not take part."
+                if is_guest
+                else "It counts as absent. To restore its share, plan a --reshare with its card."
+            )
+            raise UsageError(
+                f"{place}: {self._home.path} holds no share of epoch {self._previous.epoch} of "
+                f"this key. {remedy}"
+            )
+        self._check_mark()
+
+    def authorise(self) -> None:
+        """A share goes into one ceremony only, or two committees could come to hold the key."""
+        if self._held and self.holds_share:
+            self._check_mark()
+            mark = files.to_json("used", {"ceremony": self._ceremony.fingerprint})
+            storage.write(self._held / "successor.json", mark)
+
+    def revoke(self) -> bool:
+        """Free the share for another ceremony. Returns whether this one had it."""
+        if is_ours := self._authorised() == self._ceremony.fingerprint:
+            assert self._held is not None
+            storage.remove(self._held / "successor.json")
+        return is_ours
+
+    def erase_earlier(self, name: str) -> None:
+        """All that is secret of the epochs before, and of any unfinished ceremony of theirs."""
+        for epoch, folder in epochs.stored(self._home._key_folder(name)).items():
+            if epoch < self._ceremony.epoch:
+                with suppress(_Unreadable):
+                    record = _load(folder)
+                    for member in record._terms.members:
+                        if member.identity_key == self._home._identity.public_key:
+                            storage.shred(self._home._seed_path(member))
+                    storage.remove(self._home.path / "ceremonies" / record.fingerprint / "journal")
+                storage.shred(folder / "share.json")
+                for file in ("farewell.json", "outcome.bin", "successor.json"):
+                    storage.remove(folder / file)
+
+    def _check_not_superseded(self, name: str) -> None:
+        previous, folders = self._previous, epochs.stored(self._home._key_folder(name))
+        for record in (_load(folder) for e, folder in folders.items() if e >= previous.epoch):
+            if record.public_key == previous.public_key and record._digest() != previous._digest():
+                raise UsageError(
+                    f"{self._ceremony._place}: it continues from a record of epoch "
+                    f"{previous.epoch} that is not this home's newest, {record._place} (epoch "
+                    f"{record.epoch}). Nothing was released. Plan again from the true record "
+                    "(`adkg export --format record`)."
+                )
+
+    def _check_older(self, name: str) -> None:
+        """This member has missed an epoch. Its share may go only on its own committee's word."""
+        key_folder = self._home._key_folder(name)
+        *_, folder = epochs.stored(key_folder).values()
+        own, previous = Record.load(folder / "record.json"), self._previous
+        signers = {previous._identity_keys[j - 1] for j in previous.signers}
+        is_vouched = len(signers.intersection(own._identity_keys)) > own.faults
+        with suppress(AdkgError):
+            previous.verify(own)
+            is_vouched = True
+        if own.public_key != previous.public_key:
+            cause = f"this home has another key named {name!r}"
+        elif (folder / "share.json").exists() and not is_vouched:
+            cause = f"its share of epoch {own.epoch} cannot be traced to epoch {previous.epoch}"
+        else:
+            return
+        raise UsageError(
+            f"{key_folder}: {cause}, and it is never replaced. Store the new share under another "
+            "name with `adkg run --key NAME`."
+        )
+
+    def _authorised(self) -> str | None:
+        if self._held is None or not os.path.lexists(path := self._held / "successor.json"):
+            return None
+        return files.parse(files.read_text(path), str(path), "used").hex("ceremony", 32).hex()
+
+    def _check_mark(self) -> None:
+        if (other := self._authorised()) and other != self._ceremony.fingerprint:
+            file = self._home.path / "ceremonies" / other / "ceremony.toml"
+            raise UsageError(
+                f"{self._ceremony._place}: this home's share has gone into another refresh or "
+                f"reshare (fingerprint {spaced(other[:16])} ...), and may go into one only. Finish "
+                f"that, or give it up with `adkg abort`, on {file}"
+            )
+
+
+class _Unreadable(Exception):
+    """Another key's damage must not stop this one."""
+
+
+def _load(folder: Path) -> Record:
+    try:
+        return Record.load(folder / "record.json")
+    except AdkgError:
+        raise _Unreadable from None

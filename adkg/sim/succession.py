@@ -1,0 +1,124 @@
+"""Simulating the next epoch of a simulated key."""
+
+from collections.abc import Collection, Mapping, Sequence
+from random import Random
+
+from msgspec.structs import replace
+
+from adkg.ceremony.plan import Ceremony, plan
+from adkg.errors import UsageError
+from adkg.protocols.committee import LAZY, resolve_thresholds
+from adkg.sim.adversary import Adversary
+from adkg.sim.cast import Actor
+from adkg.sim.faults import resolve_faulty
+from adkg.sim.report import Report
+from adkg.sim.schedules import Schedule
+from adkg.sim.simulation import Simulation, resolve_schedule, run_uncollected
+
+Faulty = Mapping[int, str | type[Adversary]]
+
+
+def refresh(
+    previous: Report,
+    *,
+    faulty: Faulty | None = None,
+    absent: Collection[int] = (),
+    coin: str = LAZY,
+    schedule: str | type[Schedule] = "random",
+    seed: int = 0,
+    wan: str | None = None,
+) -> Report:
+    """New shares for the same members. Those without a share are absent, unless they are faulty."""
+    old, faulty = _cast_of(previous), faulty or {}
+    lacking = [j for j, actor in enumerate(old, 1) if not actor.share and j not in faulty]
+    random = _random(previous, seed)
+    actors = _with_cards(old, {*absent, *lacking}, random)
+    ceremony = plan([a.card for a in actors if a.card], refresh=previous.record, coin=coin)
+    return _run(ceremony, actors, old, faulty, {}, random, schedule, seed, wan)
+
+
+def reshare(
+    previous: Report,
+    members: Sequence[int | None],
+    *,
+    t: int | None = None,
+    k: int | None = None,
+    faulty: Faulty | None = None,
+    faulty_leavers: Faulty | None = None,
+    absent: Collection[int] = (),
+    coin: str = LAZY,
+    schedule: str | type[Schedule] = "random",
+    seed: int = 0,
+    wan: str | None = None,
+) -> Report:
+    """The same key for these `members`: each is an old member's number, or None for a newcomer.
+
+    `faulty` and `absent` go by the new numbers, and `faulty_leavers` by the old ones.
+    """
+    old, random = _cast_of(previous), _random(previous, seed)
+    t, k = resolve_thresholds(len(members), t, k)
+    if strangers := [i for i in members if i is not None and i not in range(1, len(old) + 1)]:
+        raise UsageError(f"members: there is no old member {strangers[0]}. Use 1 to {len(old)}.")
+    epoch = previous.record.epoch + 1
+    actors = [
+        Actor.new(f"test-{epoch}.{j}", random) if i is None else old[i - 1]
+        for j, i in enumerate(members, 1)
+    ]
+    actors = _with_cards(actors, absent, random)
+    ceremony = plan(
+        [a.card for a in actors if a.card], t=t, k=k, reshare=previous.record, coin=coin
+    )
+    return _run(
+        ceremony, actors, old, faulty or {}, faulty_leavers or {}, random, schedule, seed, wan
+    )
+
+
+def _cast_of(previous: Report) -> list[Actor]:
+    if previous._cast is None:
+        raise UsageError("only a report from the simulator can be continued in it.")
+    return list(previous._cast)
+
+
+def _random(previous: Report, seed: int) -> Random:
+    return Random(f"{seed} after {previous.record.fingerprint}")
+
+
+def _with_cards(actors: list[Actor], absent: Collection[int], random: Random) -> list[Actor]:
+    for j in absent:
+        if j not in range(1, len(actors) + 1) or actors[j - 1].card is None:
+            raise UsageError(f"absent: {j} is not the new number of an old member. Correct it.")
+    return [a if j in absent else a.with_fresh_card(j, random) for j, a in enumerate(actors, 1)]
+
+
+def _run(
+    planned: Ceremony,
+    actors: list[Actor],
+    old: list[Actor],
+    faulty: Faulty,
+    faulty_leavers: Faulty,
+    random: Random,
+    schedule: str | type[Schedule],
+    seed: int,
+    wan: str | None,
+) -> Report:
+    terms = replace(planned._terms, id=random.randbytes(16))
+    ceremony = Ceremony(terms, planned.cards, previous=planned._previous)
+    assert ceremony._previous is not None
+    away = dict.fromkeys(ceremony.absent, "silent")
+    adversaries = resolve_faulty({**faulty, **away}, ceremony.n, ceremony.faults)
+    numbers = {key: j for j, key in ceremony._committee.participants.items()}
+    by_old = {i: numbers[key] for i, key in enumerate(ceremony._previous._identity_keys, 1)}
+    for i, kind in resolve_faulty(faulty_leavers, len(old), ceremony._previous.faults).items():
+        if by_old[i] <= ceremony.n:
+            raise UsageError(f"faulty_leavers: old member {i} stays. Name it in `faulty`.")
+        adversaries[by_old[i]] = kind
+    if ceremony.operation == "reshare":
+        good = [i for i, j in by_old.items() if old[i - 1].share and j not in adversaries]
+        if len(good) < ceremony._previous.threshold:
+            raise UsageError(
+                f"only {len(good)} honest old members hold a share, and it takes "
+                f"{ceremony._previous.threshold} to pass the key on. Make fewer of them faulty."
+            )
+    guests = [replace(old[i - 1], seed=None) for i, j in by_old.items() if j > ceremony.n]
+    simulation = Simulation(ceremony, actors + guests, adversaries, seed)
+    return run_uncollected(simulation.run(resolve_schedule(schedule, wan), wan is not None))
