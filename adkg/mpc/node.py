@@ -1,0 +1,127 @@
+"""A real member's part in one computation. Nothing of it is written to the home."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
+from typing import TypeVar
+
+from adkg.ceremony import files
+from adkg.ceremony.card import Card
+from adkg.ceremony.plan import Ceremony
+from adkg.ceremony.runner import Runner
+from adkg.ceremony.transport import Transport
+from adkg.crypto import Secret
+from adkg.errors import UsageError
+from adkg.mpc.session import BUDGET, Session
+from adkg.net.connection import Roster
+from adkg.node import storage
+from adkg.node.home import Home, used_by, used_path
+from adkg.node.member import LINGER, addresses_of
+from adkg.node.wiring import Way, Wiring, keys_of, linger_after, listen_at
+from adkg.protocols.computation import computing
+from adkg.protocols.events import Blame, Event
+
+T = TypeVar("T")
+
+log = logging.getLogger("adkg")
+
+
+async def run(
+    home: Home,
+    ceremony: Ceremony,
+    program: Callable[[Session], Awaitable[T]],
+    *,
+    listen: str | None = None,
+    transport: Transport | None = None,
+    linger: float = LINGER,
+    budget: int = BUDGET,
+) -> T:
+    """Run `program` with the ceremony's other members, and return what it returns.
+
+    It uses up this member's card, and cannot be resumed. It returns when every member has
+    finished, or `linger` seconds after this one has.
+    """
+    return await ComputingNode(home, ceremony, budget).run(program, listen, transport, linger)
+
+
+class ComputingNode:
+    def __init__(self, home: Home, ceremony: Ceremony, budget: int = BUDGET) -> None:
+        self._home, self._ceremony, self._budget = home, ceremony, budget
+        self.committee = computing(ceremony._committee)
+        if ceremony.epoch:
+            raise UsageError(
+                f"{ceremony._place}: it plans a {ceremony.operation}. Plan a computation from "
+                "cards alone."
+            )
+        if home._identity.public_key not in self.committee.identity_keys:
+            raise UsageError(
+                f"{ceremony._place}: the home {home.path} is not a member. Give its card to "
+                "whoever plans the computation."
+            )
+        self.me = self.committee.identity_keys.index(home._identity.public_key) + 1
+
+    async def run(
+        self,
+        program: Callable[[Session], Awaitable[T]],
+        listen: str | None = None,
+        transport: Transport | None = None,
+        linger: float = LINGER,
+    ) -> T:
+        if not linger >= 0:
+            raise UsageError(f"linger = {linger} is not a number of seconds. Give 0 or more.")
+        committee, terms, card = (
+            self.committee,
+            self._ceremony._terms,
+            self._ceremony.cards[self.me - 1],
+        )
+        identity = (await asyncio.to_thread(self._home._unlock)).identity
+        keys, addresses = keys_of(committee, self.me), addresses_of(self._ceremony, self.me)
+        roster = Roster(
+            self.me, identity, keys, committee.sid, terms.summary, terms.explain, self._budget
+        )
+        results: list[T] = []
+        finished = asyncio.Event()
+
+        def done(result: T) -> None:
+            results.append(result)
+            finished.set()
+
+        with ExitStack() as stack:
+            way: Way = transport or stack.enter_context(listen_at(card.address, listen))
+            seed = self._spend(card)
+            runner = self.make_runner(seed)
+            self._wiring = Wiring(way, roster, addresses, runner, lambda _: None)
+            session = Session(runner, committee, seed, self._budget)
+            await self._wiring.run(session._drive(program, done), linger_after(finished, linger))
+        return results[0]
+
+    def make_runner(self, seed: Secret, kind: Callable[..., Runner] = Runner) -> Runner:
+        send, observe = self._send, self.observe
+        return kind(self.committee, self.me, send=send, observe=observe, budget=self._budget)
+
+    def observe(self, event: Event) -> None:
+        if isinstance(event, Blame):
+            label = self._ceremony._label(event.member)
+            log.warning(f"{label} is faulty ({event.fault}): {event.reason}.")
+
+    def _send(self, peer: int, frame: bytes) -> None:
+        self._wiring.carrier.send(peer, frame)
+
+    def _spend(self, card: Card) -> Secret:
+        """The seed leaves the disk first. A second run would mask other values in the same way."""
+        home, path = self._home, self._home._seed_path(card)
+        spent = UsageError(
+            f"{self._ceremony._place}: the card of {card.name} has been used, and a computation "
+            "cannot be resumed. Run `adkg card`, and plan again with the new card."
+        )
+        if not path.exists():
+            raise spent
+        with storage.locked(path, spent):
+            if used_by(home.path, card):
+                raise spent
+            seed = home._read_secret(path, card.encryption_key)
+            mark = files.to_json("used", {"ceremony": self.committee.sid.hex()})
+            storage.write(used_path(home.path, card), mark)
+            storage.shred(path)
+        return seed

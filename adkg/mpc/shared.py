@@ -1,0 +1,131 @@
+"""A shared vector, and the arithmetic on it that needs no messages."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, Self
+
+from adkg.crypto import Vector, largest_scalar
+from adkg.errors import UsageError
+
+MAX_LENGTH = 1 << 16
+
+Term = tuple[int, int, int]
+"""A weight, a source and an entry of that."""
+
+
+class Field:
+    """The scalars of a curve, as Python integers."""
+
+    def __init__(self, curve: str) -> None:
+        largest, is_big = largest_scalar(curve)
+        self._byte_order: Literal["big", "little"] = "big" if is_big else "little"
+        self.order = int.from_bytes(largest, self._byte_order) + 1
+
+    def encode(self, value: int) -> bytes:
+        if not isinstance(value, int):  # The message must not quote what may be a secret.
+            raise UsageError(f"values must be integers, not {type(value).__name__}. Scale them.")
+        return (value % self.order).to_bytes(32, self._byte_order)
+
+    def decode(self, scalars: Iterable[bytes]) -> list[int]:
+        return [int.from_bytes(scalar, self._byte_order) for scalar in scalars]
+
+
+class Shared:
+    """This member's shares of a vector of integers modulo `Session.order`.
+
+    Vectors add and subtract, entry by entry. An integer, or a list of them, may be added or
+    multiplied in; every member must use the same. Indexing gives a shorter vector.
+    """
+
+    def __init__(self, field: Field, vector: Vector) -> None:
+        self._field, self._vector = field, vector
+        self.degree = vector.degree
+
+    def __repr__(self) -> str:
+        return f"<Shared: {len(self)} of degree {self.degree}>"
+
+    def __len__(self) -> int:
+        return self._vector.count
+
+    def __getitem__(self, where: int | slice) -> Self:
+        chosen = range(len(self))[where]
+        entries = [chosen] if isinstance(chosen, int) else chosen
+        return self._linear([self], [[(1, 0, entry)] for entry in entries])
+
+    def __add__(self, other: "Shared | int | Sequence[int]") -> Self:
+        return self._plus(1, other, 1)
+
+    def __radd__(self, other: int | Sequence[int]) -> Self:
+        return self._plus(1, other, 1)
+
+    def __sub__(self, other: "Shared | int | Sequence[int]") -> Self:
+        return self._plus(1, other, -1)
+
+    def __rsub__(self, other: int | Sequence[int]) -> Self:
+        return self._plus(-1, other, 1)
+
+    def __neg__(self) -> Self:
+        return self * -1
+
+    def __mul__(self, other: int | Sequence[int]) -> Self:
+        if isinstance(other, Shared):
+            raise UsageError(
+                "a product of shared values takes messages: `await mpc.multiply(x, y)`."
+            )
+        return self._linear([self], [[(w, 0, i)] for i, w in enumerate(self._spread(other))])
+
+    __rmul__ = __mul__
+
+    def sum(self) -> Self:
+        """The sum of the entries, as a vector of one."""
+        return self._linear([self], [[(1, 0, entry) for entry in range(len(self))]])
+
+    def join(self, *others: "Shared") -> Self:
+        """These entries, and then the others'."""
+        sources: list[Shared] = [self, *others]
+        rows = [[(1, s, entry)] for s, source in enumerate(sources) for entry in range(len(source))]
+        return self._linear(sources, rows)
+
+    def shares(self) -> list[int]:
+        """This member's own shares. They leave Rust, and can no longer be wiped."""
+        return self._field.decode(self._vector.reveal())
+
+    def _plus(self, sign: int, other: "Shared | int | Sequence[int]", other_sign: int) -> Self:
+        entries = range(len(self))
+        if not isinstance(other, Shared):
+            constants = [other_sign * value for value in self._spread(other)]
+            return self._linear([self], [[(sign, 0, i)] for i in entries], constants)
+        self._check_length(len(other))
+        return self._linear([self, other], [[(sign, 0, i), (other_sign, 1, i)] for i in entries])
+
+    def _spread(self, public: int | Sequence[int]) -> Sequence[int]:
+        values = public if isinstance(public, Sequence) else [public] * len(self)
+        self._check_length(len(values))
+        return values
+
+    def _check_length(self, length: int) -> None:
+        if length != len(self):
+            raise UsageError(f"the vectors have {len(self)} and {length} entries. Make them equal.")
+
+    def _check_session(self, field: Field) -> None:
+        if self._field is not field:
+            raise UsageError("this shared vector is from another computation, or another member's.")
+
+    def _linear(
+        self, sources: list["Shared"], rows: list[list[Term]], constants: Sequence[int] = ()
+    ) -> Self:
+        check_count(len(rows))
+        for source in sources:
+            source._check_session(self._field)
+        encode = self._field.encode
+        vector = Vector.linear(
+            [source._vector for source in sources],
+            [[(encode(weight), source, entry) for weight, source, entry in row] for row in rows],
+            [encode(constant) for constant in constants or [0] * len(rows)],
+        )
+        return type(self)(self._field, vector)
+
+
+def check_count(count: int) -> int:
+    if not (isinstance(count, int) and 1 <= count <= MAX_LENGTH):
+        raise UsageError(f"a shared vector has from 1 to {MAX_LENGTH} entries, not {count!r}.")
+    return count
