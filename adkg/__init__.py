@@ -1,6 +1,7 @@
 """Asynchronous distributed key generation with high thresholds.
 
-The public API is what docs/api.md lists: these names and `adkg.sim`'s. All else is internal.
+The public API is what docs/api.md lists: these names and those of the modules that it names.
+All else is internal.
 """
 
 from importlib import import_module
