@@ -60,8 +60,9 @@ def _aggregate(count: int, repeats: int, results: Results) -> None:
         shares = SampleShares(domain, count)
         for name, fast in (("naive", False), ("fast", True)):
             if fast or count <= _LARGEST_NAIVE:
-                units, seconds = min(_time(shares, fast) for _ in range(repeats))
-                row[f"{name}, {domain}"] = units
+                runs = [_time(shares, fast) for _ in range(repeats)]
+                cpu, seconds, unit = map(min, zip(*runs, strict=True))
+                row[f"{name}, {domain}"] = cpu / unit
         if domain == ROOTS:
             row["seconds, fast at roots"] = seconds
             results.figures[f"aggregate_{count}"] = float(row[f"fast, {ROOTS}"] or 0)
@@ -69,15 +70,15 @@ def _aggregate(count: int, repeats: int, results: Results) -> None:
     results.tables.setdefault(_AGGREGATION, []).append(row)
 
 
-def _time(shares: SampleShares, fast: bool) -> tuple[float, float]:
-    """CPU on all threads in units, and seconds on the clock."""
+def _time(shares: SampleShares, fast: bool) -> tuple[float, float, float]:
+    """Seconds of CPU on all threads, on the clock, and of the unit."""
     unit = unit_seconds(BLS)
     cpu, clock = time.process_time(), time.perf_counter()
     signature = shares.aggregate(fast)
     cpu, clock = time.process_time() - cpu, time.perf_counter() - clock
     if signature != shares.signature:
         raise click.ClickException("the aggregate is wrong")
-    return cpu / unit, clock
+    return cpu, clock, min(unit, unit_seconds(BLS))
 
 
 def _compare_domains(n: int, repeats: int, results: Results) -> None:
@@ -85,13 +86,13 @@ def _compare_domains(n: int, repeats: int, results: Results) -> None:
     for faults, faulty in (("none", {}), ("t bad-key", liars)):
         row: Row = {"n": n, "faults": faults}
         for domain in (INTEGERS, ROOTS):
-            costs = []
+            costs, units = [], []
             for seed in range(repeats):
                 report = adkg.simulate(n, curve=BLS, domain=domain, faulty=faulty, seed=seed)
-                seconds = mean(node.cpu_seconds for node in report.nodes if node.status == "done")
-                costs.append(seconds / unit_seconds(BLS))
-            row[domain] = min(costs)
-            results.figures[f"domain_{domain}_{n}{'_bad-key' * bool(faulty)}"] = min(costs)
+                costs.append(mean(j.cpu_seconds for j in report.nodes if j.status == "done"))
+                units.append(unit_seconds(BLS))
+            row[domain] = best = min(costs) / min(units)
+            results.figures[f"domain_{domain}_{n}{'_bad-key' * bool(faulty)}"] = best
         results.tables.setdefault("Units of CPU per node in `simulate`, by domain", []).append(row)
 
 

@@ -92,25 +92,27 @@ def _measure(case: Case, repeats: int, results: Results) -> None:
     # The longest runs average over minutes and hundreds of nodes, and are made once.
     is_long = case.n > (128 if case.mode == "local" else 64) or case.name.startswith("fault_")
     runs = [_run_once(case, seed) for seed in range(1 if is_long else repeats)]
-    best = min(runs, key=lambda run: run["seconds" if case.name == "wan_16" else "units"])
-    name, figures, units = case.name, results.figures, best["units"]
-    figures[name], figures[f"unit_us_{case.curve}"] = units, 1e6 * best["unit"]
+    best = min(runs, key=lambda run: run["seconds" if case.name == "wan_16" else "cpu"])
+    # The best of each apart: a run beside which the unit happened to be slow must not win.
+    name, figures, unit = case.name, results.figures, min(run["unit"] for run in runs)
+    units = best["cpu"] / unit
+    figures[name], figures[f"unit_us_{case.curve}"] = units, 1e6 * unit
     figures |= {f"{name}_{key}": best[key] for key in ("bytes", "seconds", "peak_mib")}
-    row: Row = {"case": name, "units": units, "ms": 1e3 * units * best["unit"]}
+    row: Row = {"case": name, "units": units, "ms": 1e3 * best["cpu"]}
     if case.flags:
         row |= {"bytes": best["bytes"], "seconds": best["seconds"]}
         results.tables.setdefault("Other runs", []).append(row)
         return
 
-    floor = _floor(case.n, case.curve)
+    floor = _floor(case.n, case.curve) / unit
     row |= {"floor": floor, "over floor": units / floor}
     if case.curve == RISTRETTO and case.n <= 128:
-        row["FROST"] = figures[f"frost_{case.n}"] = _frost(case.n)
-        figures[f"{name}_over_frost"] = units / _frost(case.n)
+        row["FROST"] = figures[f"frost_{case.n}"] = _frost(case.n) / unit
+        figures[f"{name}_over_frost"] = best["cpu"] / _frost(case.n)
     traffic: Row = {"case": name, "total": best["bytes"], "frames per peer": best["frames"]}
     if not is_long:
         probe = _json_of("experiments.bench.probe", case.mode, str(case.n), case.curve)
-        rust, kernel = probe["rust_ns"] / 1e9 / unit_seconds(case.curve), best["kernel"]
+        rust, kernel = probe["rust_ns"] / 1e9 / unit, best["kernel"] / unit
         row |= {"Rust": rust, "Python": units - rust - kernel, "kernel": kernel}
         traffic |= {phase: round(probe[phase]) for phase in PHASES}
         traffic["framing"] = round(best["bytes"] - sum(probe[phase] for phase in PHASES))
@@ -126,8 +128,8 @@ def _run_once(case: Case, seed: int) -> dict[str, float]:
     nodes = [node for node in report["nodes"] if node["status"] == "done"]
     return {
         "unit": unit,
-        "units": mean(node["cpu_seconds"] for node in nodes) / unit,
-        "kernel": mean(node["kernel_seconds"] for node in nodes) / unit,
+        "cpu": mean(node["cpu_seconds"] for node in nodes),
+        "kernel": mean(node["kernel_seconds"] for node in nodes),
         "bytes": round(mean(node["bytes_sent"] for node in nodes)),
         "frames": mean(node["frames_sent"] for node in nodes) / (case.n - 1),
         "seconds": mean(node["seconds"] for node in nodes),
@@ -137,7 +139,7 @@ def _run_once(case: Case, seed: int) -> dict[str, float]:
 
 @cache
 def _floor(n: int, curve: str) -> float:
-    """Decoding and checking n dealings, and nothing else, at a few members spread over 1..n."""
+    """Seconds to decode and check n dealings, and nothing else, at a few members of 1..n."""
     t = (n - 1) // 3
     ceremony, actors = made_up_ceremony(n, t, 2 * t + 1, curve, seed=0)
     parties = [ceremony._committee.party(j, a.seed) for j, a in enumerate(actors, 1) if a.seed]
@@ -149,15 +151,15 @@ def _floor(n: int, curve: str) -> float:
             for dealer, dealing in enumerate(dealings, 1):
                 party.receive_dealing(dealer, dealing)
 
-    return cpu_seconds(check, repeats=2) / len(sample) / unit_seconds(curve)
+    return cpu_seconds(check, repeats=2) / len(sample)
 
 
 @cache
 def _frost(n: int) -> float:
     manifest = ROOT / "experiments" / "frost_dkg" / "Cargo.toml"
     command = ["cargo", "run", "--quiet", "--release", "--locked", f"--manifest-path={manifest}"]
-    seconds = float(_output_of([*command, "--", str(n), str(2 * ((n - 1) // 3) + 1)]))
-    return seconds / unit_seconds(RISTRETTO)
+    command += ["--", str(n), str(2 * ((n - 1) // 3) + 1)]
+    return float(_output_of(command))
 
 
 def _start_up(results: Results) -> None:
