@@ -1,0 +1,28 @@
+"""The protocols that an experiment can name."""
+
+from adkg.crypto import Secret
+from adkg.protocols.channel import Channel
+from adkg.protocols.committee import Committee
+from adkg.protocols.keygen import KeyGeneration
+
+PROTOCOLS = ("adkg", "baseline")
+
+
+def prepare(protocol: str, committee: Committee) -> None:
+    """The set-up that is no part of a run's cost. Call it before the clocks start."""
+    if protocol == "baseline":
+        from experiments import baseline
+
+        baseline.prepare(committee)
+
+
+async def generate(
+    protocol: str, channel: Channel, committee: Committee, identity: Secret, seed: Secret
+) -> None:
+    """One member's run. Every protocol emits the events that a key generation does."""
+    if protocol == "baseline":
+        from experiments import baseline
+
+        await baseline.generate(channel, committee, identity, seed)
+    else:
+        await KeyGeneration(channel, committee, identity, seed).run()
