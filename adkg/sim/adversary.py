@@ -122,12 +122,23 @@ class CorruptComputer(Runner):
             for step, adversary in self._adversaries.items():
                 own = [_moved(m, 0) for m in honest if m.topic // TOPICS == step]
                 for item in adversary._rewrite(peer, own):
-                    items.append(item if isinstance(item, bytes) else _moved(item, step))
+                    items.append(
+                        _moved_frame(item, step) if isinstance(item, bytes) else _moved(item, step)
+                    )
             yield from ((peer, frame) for frame in _pack(items))
 
 
 def _moved(message: Message, step: int) -> Message:
     return replace(message, topic=TOPICS * step + message.topic % TOPICS)
+
+
+def _moved_frame(frame: bytes, step: int) -> bytes:
+    """What does not decode, or names a step itself, goes as it is."""
+    try:
+        batch = messages.decode(frame)
+    except InvalidData:
+        return frame
+    return messages.encode([_moved(m, step) if m.topic < TOPICS else m for m in batch])
 
 
 def _pack(items: list[Message | bytes]) -> list[bytes]:
