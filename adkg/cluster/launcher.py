@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -52,6 +52,7 @@ def local(
     out: StrPath | None = None,
     coin: str = LAZY,
     _progress: Progress | None = None,
+    _command: Sequence[str] = (),
 ) -> Report:
     """Run a key generation among n processes on this machine, over encrypted TCP."""
     t, k = resolve_thresholds(n, t, k)
@@ -90,7 +91,8 @@ def local(
         )
         storage.write(folder / "ceremony.toml", ceremony.to_toml())
 
-        cluster = _Cluster(ceremony, faulty, _progress, scratch=folder if out is None else None)
+        scratch = folder if out is None else None
+        cluster = _Cluster(ceremony, faulty, _progress, scratch, _command or NODE_COMMAND)
         try:
             for j in homes:
                 if faulty.get(j) != "silent":
@@ -137,8 +139,9 @@ class _Cluster:
         faulty: dict[int, str],
         progress: Progress | None,
         scratch: Path | None,
+        command: Sequence[str],
     ) -> None:
-        self._arguments = [] if scratch is None else [str(scratch)]
+        self._command = [*command] if scratch is None else [*command, str(scratch)]
         members = range(1, ceremony.n + 1)
         self.nodes = {j: NodeReport(j, "faulty" if j in faulty else "failed") for j in members}
         self._ceremony, self._faulty, self._progress = ceremony, faulty, progress
@@ -154,7 +157,7 @@ class _Cluster:
         listener.listen(1024)
         self._orders[j] = orders
         process = self._processes[j] = subprocess.Popen(
-            [*NODE_COMMAND, *self._arguments],
+            self._command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,

@@ -79,7 +79,13 @@ class ClusterNode(Node):
         self._adversary: Adversary | None = None
         self._others = set(range(1, self.ledger.ceremony.n + 1)) - {self.ledger.me}
         self._frames = 0
+        self.follow_launcher()
+
+    def follow_launcher(self) -> None:
         self._loop.add_reader(sys.stdin.fileno(), self._on_launcher)
+
+    def tell(self, update: Update) -> None:
+        _tell(update)
 
     def make_runner(self, kind: Callable[..., Runner] = Runner) -> Runner:
         faulty, ledger = self._orders.faulty, self.ledger
@@ -93,7 +99,7 @@ class ClusterNode(Node):
         running = {j for j in self._others if self._orders.faulty.get(j) != "silent"}
         await self.until_linked(lambda linked: running <= linked)
         self.ledger.begin()
-        _tell(Update(linked=True))
+        self.tell(Update(linked=True))
         await self._start
 
     def send(self, peer: int, frame: bytes) -> None:
@@ -111,7 +117,7 @@ class ClusterNode(Node):
         super().observe(event)
         self.report._observe(event, time.monotonic() - self._start.result())
         if isinstance(event, Entered):
-            _tell(Update(phase=event.phase))
+            self.tell(Update(phase=event.phase))
         if event == Entered(Phase.RETIRED):
             # What it has just queued behind an emulated delay counts too.
             self._loop.call_later(0.12 if self._orders.wan else 0, self._measure)
@@ -133,7 +139,7 @@ class ClusterNode(Node):
         ):
             self.report._conclude(self.runner.channel)
             self.monitor.save(running=False)
-            _tell(Update(report=self.report))
+            self.tell(Update(report=self.report))
 
     def _on_launcher(self) -> None:
         if not (line := os.read(sys.stdin.fileno(), 256)):
@@ -141,23 +147,27 @@ class ClusterNode(Node):
         self._start.set_result(float(line))
 
 
-async def _serve(orders: Orders) -> None:
+async def _serve(kind: Callable[[Orders], ClusterNode], orders: Orders) -> None:
     listener = socket.socket(fileno=orders.listener)
-    await ClusterNode(orders).run(listen=listener, linger=float("inf"), stay=True)
+    await kind(orders).run(listen=listener, linger=float("inf"), stay=True)
 
 
-def main() -> None:
+def tune_process() -> None:
     gc.freeze()
     gc.set_threshold(50_000)
     if sys.platform == "linux":
         # Otherwise each frame wakes its recipient at once, which throws the sender off its core.
         with suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
+def main(kind: Callable[[Orders], ClusterNode] = ClusterNode) -> None:
+    tune_process()
     _tell(Update(started=True))
     if not (line := sys.stdin.buffer.readline()):
         _orphaned()
     try:
-        uvloop.run(_serve(msgspec.json.decode(line, type=Orders)))
+        uvloop.run(_serve(kind, msgspec.json.decode(line, type=Orders)))
     except (AdkgError, OSError) as error:
         _tell(Update(error=str(error)))
         sys.exit(1)
