@@ -1,0 +1,15 @@
+"""The baseline of the paper's Table 3: the ADKG of Das et al. (IEEE S&P 2022).
+
+**Not for real keys.** Every member's decryption key follows from a public seed, and secrets are
+Python integers, which are neither wiped nor handled in constant time. See docs/baseline.md.
+"""
+
+from experiments.baseline.keygen import generate, prepare
+
+__all__ = ["FAULTS", "generate", "prepare"]
+
+FAULTS = (
+    *("silent", "crash", "withhold", "bad-fragment"),
+    *("split-vote", "bad-coin", "garbage", "flood"),
+)
+"""The simulator's adversaries that apply as they are. `faults.ADVERSARIES` adapts four more."""
