@@ -67,6 +67,7 @@ def _tell(update: Update) -> None:
 
 class ClusterNode(Node):
     dial_grace = 60.0  # All are listening already, so one side's dialling is enough.
+    adversaries = FAULTS
 
     def __init__(self, orders: Orders) -> None:
         self._cpu_at_start = cpu_times()
@@ -90,7 +91,7 @@ class ClusterNode(Node):
     def make_runner(self, kind: Callable[..., Runner] = Runner) -> Runner:
         faulty, ledger = self._orders.faulty, self.ledger
         if ledger.me in faulty and (seed := ledger.seed()):
-            corrupt = FAULTS[faulty[ledger.me]]
+            corrupt = self.adversaries[faulty[ledger.me]]
             self._adversary = corrupt(ledger.ceremony._committee, ledger.me, faulty, seed, Random())
             kind = partial(CorruptRunner, self._adversary)
         return super().make_runner(kind)
