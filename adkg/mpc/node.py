@@ -13,14 +13,14 @@ from adkg.ceremony.runner import Runner
 from adkg.ceremony.transport import Transport
 from adkg.crypto import Secret
 from adkg.errors import UsageError
-from adkg.mpc.session import BUDGET, Session
+from adkg.mpc.session import BUDGET, Session, check_arguments
 from adkg.net.connection import Roster
 from adkg.node import storage
 from adkg.node.home import Home, used_by, used_path
 from adkg.node.member import LINGER, addresses_of
 from adkg.node.wiring import Way, Wiring, keys_of, linger_after, listen_at
 from adkg.protocols.computation import computing
-from adkg.protocols.events import Blame, Event
+from adkg.protocols.events import Blame, Entered, Event, Phase
 
 T = TypeVar("T")
 
@@ -48,6 +48,7 @@ async def run(
 class ComputingNode:
     def __init__(self, home: Home, ceremony: Ceremony, budget: int = BUDGET) -> None:
         self._home, self._ceremony, self._budget = home, ceremony, budget
+        self._finished = asyncio.Event()
         self.committee = computing(ceremony._committee)
         if ceremony.epoch:
             raise UsageError(
@@ -68,6 +69,7 @@ class ComputingNode:
         transport: Transport | None = None,
         linger: float = LINGER,
     ) -> T:
+        check_arguments(program, self._budget)
         if not linger >= 0:
             raise UsageError(f"linger = {linger} is not a number of seconds. Give 0 or more.")
         committee, terms, card = (
@@ -81,19 +83,17 @@ class ComputingNode:
             self.me, identity, keys, committee.sid, terms.summary, terms.explain, self._budget
         )
         results: list[T] = []
-        finished = asyncio.Event()
-
-        def done(result: T) -> None:
-            results.append(result)
-            finished.set()
-
         with ExitStack() as stack:
-            way: Way = transport or stack.enter_context(listen_at(card.address, listen))
+            way: Way = transport
+            if transport is None:
+                way = stack.enter_context(listen_at(card.address, listen))
             seed = self._spend(card)
             runner = self.make_runner(seed)
             self._wiring = Wiring(way, roster, addresses, runner, lambda _: None)
             session = Session(runner, committee, seed, self._budget)
-            await self._wiring.run(session._drive(program, done), linger_after(finished, linger))
+            await self._wiring.run(
+                session._drive(program, results.append), linger_after(self._finished, linger)
+            )
         return results[0]
 
     def make_runner(self, seed: Secret, kind: Callable[..., Runner] = Runner) -> Runner:
@@ -104,6 +104,8 @@ class ComputingNode:
         if isinstance(event, Blame):
             label = self._ceremony._label(event.member)
             log.warning(f"{label} is faulty ({event.fault}): {event.reason}.")
+        elif event == Entered(Phase.RETIRED):  # Only now have the last step's frames been sent.
+            self._finished.set()
 
     def _send(self, peer: int, frame: bytes) -> None:
         self._wiring.carrier.send(peer, frame)

@@ -8,15 +8,24 @@ from typing import Any, TypeVar
 from adkg.ceremony.runner import Runner
 from adkg.crypto import Secret, Vector
 from adkg.errors import UsageError
-from adkg.mpc.shared import Field, Shared, check_count
+from adkg.mpc.shared import Field, Shared, check_count, check_values
 from adkg.protocols.channel import Channel, Signal
 from adkg.protocols.committee import Committee
 from adkg.protocols.computation import Computation
+from adkg.protocols.limits import opening_budget
 
 T = TypeVar("T")
 
 BUDGET = 256 << 20
 """The most that one member may send to another in a computation, unless all choose otherwise."""
+
+
+def check_arguments(program: object, budget: int) -> None:
+    if not callable(program):
+        raise UsageError("program must be an async function of a session. Pass it uncalled.")
+    least = opening_budget(0)
+    if not (isinstance(budget, int) and budget >= least):
+        raise UsageError(f"budget = {budget!r} is not a number of bytes. Give {least} or more.")
 
 
 class Session:
@@ -59,30 +68,30 @@ class Session:
 
     async def input(self, owner: int, count: int, values: Sequence[int] | None = None) -> Shared:
         """The `count` values of one member, which alone gives them. All wait for that member."""
-        if owner not in range(1, self.n + 1):
-            raise UsageError(f"there is no member {owner!r} to give an input. Use 1 to {self.n}.")
-        if owner == self.me and (values is None or len(values) != count):
+        if not (isinstance(owner, int) and 1 <= owner <= self.n):
+            raise UsageError(f"the owner of an input is a member's number. Use 1 to {self.n}.")
+        check_count(count)
+        values = check_values(values) if owner == self.me and values is not None else ()
+        if owner == self.me and len(values) != count:
             raise UsageError(f"member {owner} owns this input, and must give its {count} values.")
-        given = [self._field.encode(value) for value in values or () if owner == self.me]
-        step = partial(self._computation.input, owner, check_count(count), given)
-        return self._wrap(await self._step(step))
+        given = [self._field.encode(value) for value in values]
+        return self._wrap(await self._step(partial(self._computation.input, owner, count, given)))
 
     async def inputs(self, values: Sequence[int]) -> dict[int, Shared]:
         """Every member gives equally many values. Up to t are left out, honest ones perhaps."""
-        check_count(len(values))
+        check_count(len(check_values(values)))
         given = [self._field.encode(value) for value in values]
         vectors = await self._step(partial(self._computation.inputs, given))
         return {member: self._wrap(vector) for member, vector in vectors.items()}
 
     async def multiply(self, x: Shared, y: Shared) -> Shared:
         """Entry by entry: the paper's equation (8). Each product uses up one double sharing."""
-        x._check_length(len(y))
         for factor in (x, y):
-            factor._check_session(self._field)
-            if factor.degree != self.t:
+            if self._field.check(factor).degree != self.t:
                 raise UsageError(
                     f"a factor has degree {factor.degree}, and must have t = {self.t}."
                 )
+        x._check_length(len(y))
         if (missing := len(x) - (len(self._masks[0]) if self._masks else 0)) > 0:
             await self.prepare(missing)
         assert self._masks is not None
@@ -94,8 +103,8 @@ class Session:
 
     async def open(self, x: Shared) -> list[int]:
         """Reveal the values to every member."""
-        x._check_session(self._field)
-        return self._field.decode(await self._step(partial(self._computation.open, x._vector)))
+        step = partial(self._computation.open, self._field.check(x)._vector)
+        return self._field.decode(await self._step(step))
 
     def _wrap(self, vector: Vector) -> Shared:
         return Shared(self._field, vector)
@@ -114,6 +123,9 @@ class Session:
                 settle = partial(result.set_result, await step())
             except UsageError as error:
                 settle = partial(result.set_exception, error)
+            except BaseException:  # The computation is over: nobody may be left waiting for this.
+                result.cancel()
+                raise
             self._is_busy = False
             if not result.cancelled():
                 settle()
@@ -144,7 +156,8 @@ class Session:
                 tasks.create_task(self._runner.run(serve))
                 tasks.create_task(compute())
         except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
+            error = errors.exceptions[0]
+            raise error from error.__cause__
         finally:
             self._is_over = True
             self._computation.erase()

@@ -21,12 +21,21 @@ class Field:
         self.order = int.from_bytes(largest, self._byte_order) + 1
 
     def encode(self, value: int) -> bytes:
-        if not isinstance(value, int):  # The message must not quote what may be a secret.
-            raise UsageError(f"values must be integers, not {type(value).__name__}. Scale them.")
         return (value % self.order).to_bytes(32, self._byte_order)
 
     def decode(self, scalars: Iterable[bytes]) -> list[int]:
         return [int.from_bytes(scalar, self._byte_order) for scalar in scalars]
+
+    def check(self, x: object) -> "Shared":
+        """Each session has a field of its own, which marks its vectors."""
+        if not isinstance(x, Shared):
+            raise UsageError(
+                f"this takes a shared vector, not {type(x).__name__}. Share values with `input`, "
+                "and bring in public ones with + and *."
+            )
+        if x._field is not self:
+            raise UsageError("this shared vector is from another computation, or another member's.")
+        return x
 
 
 class Shared:
@@ -42,6 +51,9 @@ class Shared:
 
     def __repr__(self) -> str:
         return f"<Shared: {len(self)} of degree {self.degree}>"
+
+    def __bool__(self) -> bool:
+        raise UsageError("no member knows a shared value, so none can branch on it. Open it first.")
 
     def __len__(self) -> int:
         return self._vector.count
@@ -81,7 +93,7 @@ class Shared:
 
     def join(self, *others: "Shared") -> Self:
         """These entries, and then the others'."""
-        sources: list[Shared] = [self, *others]
+        sources = [self._field.check(source) for source in (self, *others)]
         rows = [[(1, s, entry)] for s, source in enumerate(sources) for entry in range(len(source))]
         return self._linear(sources, rows)
 
@@ -94,11 +106,11 @@ class Shared:
         if not isinstance(other, Shared):
             constants = [other_sign * value for value in self._spread(other)]
             return self._linear([self], [[(sign, 0, i)] for i in entries], constants)
-        self._check_length(len(other))
+        self._check_length(len(self._field.check(other)))
         return self._linear([self, other], [[(sign, 0, i), (other_sign, 1, i)] for i in entries])
 
     def _spread(self, public: int | Sequence[int]) -> Sequence[int]:
-        values = public if isinstance(public, Sequence) else [public] * len(self)
+        values = check_values(public if isinstance(public, Sequence) else [public] * len(self))
         self._check_length(len(values))
         return values
 
@@ -106,16 +118,10 @@ class Shared:
         if length != len(self):
             raise UsageError(f"the vectors have {len(self)} and {length} entries. Make them equal.")
 
-    def _check_session(self, field: Field) -> None:
-        if self._field is not field:
-            raise UsageError("this shared vector is from another computation, or another member's.")
-
     def _linear(
         self, sources: list["Shared"], rows: list[list[Term]], constants: Sequence[int] = ()
     ) -> Self:
         check_count(len(rows))
-        for source in sources:
-            source._check_session(self._field)
         encode = self._field.encode
         vector = Vector.linear(
             [source._vector for source in sources],
@@ -125,7 +131,19 @@ class Shared:
         return type(self)(self._field, vector)
 
 
+# No message quotes an argument: one in the wrong place may be a secret.
+
+
+def check_values(values: object) -> Sequence[int]:
+    if not isinstance(values, Sequence):
+        raise UsageError(f"values must be a list of integers, not {type(values).__name__}.")
+    for value in values:
+        if not isinstance(value, int):
+            raise UsageError(f"values must be integers, not {type(value).__name__}. Scale them.")
+    return values
+
+
 def check_count(count: int) -> int:
     if not (isinstance(count, int) and 1 <= count <= MAX_LENGTH):
-        raise UsageError(f"a shared vector has from 1 to {MAX_LENGTH} entries, not {count!r}.")
+        raise UsageError(f"the count of a shared vector's entries must be from 1 to {MAX_LENGTH}.")
     return count

@@ -7,7 +7,7 @@ from random import Random
 from typing import Generic, TypeVar
 
 from adkg.ceremony.runner import Runner
-from adkg.mpc.session import BUDGET, Session
+from adkg.mpc.session import BUDGET, Session, check_arguments
 from adkg.protocols.committee import LAZY, resolve_coin, resolve_curve, resolve_thresholds
 from adkg.protocols.computation import computing
 from adkg.protocols.events import Event
@@ -43,6 +43,7 @@ def simulate(
     budget: int = BUDGET,
 ) -> Outputs[T]:
     """Run `program` at every member on virtual time. Its secrets all follow from `seed`."""
+    check_arguments(program, budget)
     t, k = resolve_thresholds(n, t, None)
     curve, adversaries = resolve_curve(curve), resolve_faulty(faulty or {}, n, t)
     kind = resolve_schedule(schedule, wan)

@@ -74,8 +74,8 @@ class Computation:
         party = committee.party(self._channel.me, self._seed)
         self._parties.append(party)
         opening = Opening(party, r, factors)
-        self._charge(opening_budget(opening.size))
-        return await reveal(self._open_scope(committee), opening, r.degree)
+        scope = self._open_scope(committee, opening_budget(opening.size))
+        return await reveal(scope, opening, r.degree)
 
     async def finish(self) -> None:
         """Return when every member has finished, which may be never."""
@@ -94,16 +94,17 @@ class Computation:
         k = max(degree, self._committee.t) + 1
         sid = self._next_sid(operation, k, batch)
         committee = replace(self._committee, sid=sid, k=k, operation=operation, batch=batch)
-        self._charge(peer_budget(committee))
+        scope = self._open_scope(committee, peer_budget(committee))
         self._parties.append(committee.party(self._channel.me, self._seed))
-        return self._open_scope(committee), committee, self._parties[-1]
+        return scope, committee, self._parties[-1]
 
     def _next_sid(self, *description: str | int) -> bytes:
         return digest("step", self._committee.sid, self._scopes.opened + 1, *description)
 
-    def _open_scope(self, committee: Committee) -> Scope:
+    def _open_scope(self, committee: Committee, cost: int) -> Scope:
+        self._charge(cost)
         self._channel.emit(Began(self._scopes.opened + 1, committee))
-        return self._scopes.open(committee.sid)
+        return self._scopes.open(committee.sid, cost)
 
     def _charge(self, cost: int) -> None:
         """Refuse a step, at every member alike, before it could be taken for a flood."""

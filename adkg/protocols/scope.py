@@ -54,16 +54,23 @@ class Scopes:
         self._early = defaultdict[int, dict[int, bytearray]](dict)
         root.on_unhandled = self._keep
 
-    def open(self, sid: bytes) -> Scope:
-        """The caller must register its handlers before it next waits."""
+    def open(self, sid: bytes, budget: int) -> Scope:
+        """The caller must register its handlers before it next waits.
+
+        More than `budget` bytes from one sender stay undecoded: they would take many times that.
+        """
         self.opened += 1
+        scope = Scope(self._root, self.opened, sid)
         for sender, kept in self._early.pop(self.opened, {}).items():
+            if len(kept) > budget:
+                scope.blame(sender, Fault.FLOOD, "it sent more than an honest member can")
+                continue
             start = 0
             while start < len(kept):
                 end = start + 4 + int.from_bytes(kept[start : start + 4])
                 self._root.redeliver(sender, messages.decode(bytes(kept[start + 4 : end])))
                 start = end
-        return Scope(self._root, self.opened, sid)
+        return scope
 
     def _keep(self, sender: int, message: Message) -> None:
         if (number := message.topic // TOPICS) > self.opened:
