@@ -7,13 +7,14 @@ import click
 
 from experiments.bench import Options
 from experiments.bench.machine import describe_machine
+from experiments.cli import COMMANDS, Commands
 
-BENCHMARKS = {"adkg": "keygen", "aggregate": "aggregate"}
+BENCHMARKS = {"adkg": "keygen", "aggregate": "aggregate", "mpc": "mpc"}
 
 
-@click.group()
+@click.group(cls=Commands, commands=COMMANDS)
 def main() -> None:
-    """Benchmarks. Run them on an otherwise idle machine."""
+    """Experiments and benchmarks. Run them on an otherwise idle machine."""
 
 
 @main.command()
