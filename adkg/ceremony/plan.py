@@ -140,7 +140,7 @@ class Ceremony:
             leaving = [m.name for m in old._terms.members if m.identity_key not in staying]
             joining = [m.name for m in self.cards if m.identity_key not in old._identity_keys]
             lines.append(
-                f"{old.threshold} of the {old.n} old members must run it too. Leaving: "
+                f"{old.threshold} of the {old.n} old members must bring their shares. Leaving: "
                 f"{', '.join(leaving) or 'nobody'}. Joining: {', '.join(joining) or 'nobody'}."
             )
         return "\n".join([*lines, self._terms.in_words()])
@@ -154,7 +154,13 @@ class Ceremony:
         return self._previous._terms.members[index].name
 
     def _label(self, number: int) -> str:
-        return self._terms.label(number) if number <= self.n else f"old member {self._name(number)}"
+        if number <= self.n:
+            return self._terms.label(number)
+        return f"{'old' if self._is_leaving(number) else 'absent'} member {self._name(number)}"
+
+    def _is_leaving(self, number: int) -> bool:
+        """A guest either leaves, or is one of the absent members."""
+        return self._committee.participants[number] not in self._committee.identity_keys
 
     def _to_dict(self) -> dict[str, object]:
         values = {"fingerprint": self.fingerprint, "key": self.key, "curve": self.curve}
@@ -178,16 +184,15 @@ def plan(
 
     With the record of a key to `refresh` or `reshare`, that supplies the curve, name and domain. A
     card that the record has used already makes its member absent. In a refresh the members keep
-    their numbers, and those without a card are absent too.
+    their numbers, and those without a card, or absent from the record, are absent too.
     """
     if refresh is not None and reshare is not None:
         raise UsageError("--refresh and --reshare contradict each other. Drop one.")
     source = reshare if refresh is None else refresh
-    previous = source if isinstance(source, Record | None) else Record.load(source)
+    previous = None if source is None else _verified(source)
     if previous is None:
         curve = resolve_curve("ristretto255" if curve is None else curve)
     else:
-        previous.verify()
         curve = _unchanged(previous, "curve", curve and resolve_curve(curve), "Make a new key.")
     usual = previous.domain if previous else INTEGERS
     domain = resolve_domain(usual if domain is None else domain, curve)
@@ -220,6 +225,15 @@ def plan(
     return Ceremony(terms, loaded, previous=previous)
 
 
+def _verified(source: Record | StrPath) -> Record:
+    try:
+        record = source if isinstance(source, Record) else Record.load(source)
+        record.verify()
+    except AdkgError as error:
+        raise UsageError(str(error)) from None
+    return record
+
+
 def _unchanged(previous: Record, field: str, asked: T | None, remedy: str) -> T:
     value: T = getattr(previous, field)
     if asked not in (None, value):
@@ -231,13 +245,15 @@ def _unchanged(previous: Record, field: str, asked: T | None, remedy: str) -> T:
 
 def _in_their_seats(previous: Record, cards: list[Card], places: list[str]) -> list[Card]:
     seats = {member.identity_key: _placeholder(member) for member in previous._terms.members}
+    holders = previous._terms.committee().participants.values()
     for card, place in zip(cards, places, strict=True):
         if card.identity_key not in seats:
             raise UsageError(
                 f"{place}: {card.name} is not a member in {previous._place}, and a refresh cannot "
                 "change the members. Use --reshare."
             )
-        seats[card.identity_key] = card
+        if card.identity_key in holders:  # The others have no share to refresh.
+            seats[card.identity_key] = card
     seated = list(seats.values())
     refuse_duplicates(_members(seated), [f"member {j}" for j in range(1, len(seated) + 1)])
     return seated
@@ -248,8 +264,9 @@ def _absent(cards: list[Card], t: int) -> tuple[int, ...]:
     if len(absent) > t:
         names = ", ".join(cards[j - 1].name for j in absent[:12])
         raise UsageError(
-            f"{len(absent)} members have given no fresh card ({names}), and at most t = {t} may be "
-            "absent. A card serves one ceremony: ask them to run `adkg card`."
+            f"{len(absent)} members would be absent ({names}), and at most t = {t} may be. Each "
+            "needs a fresh card: ask them to run `adkg card`. One who was absent last time has no "
+            "share to refresh, and needs a --reshare."
         )
     return absent
 

@@ -1,6 +1,8 @@
 """A ceremony's public result, which anyone can check."""
 
+from collections.abc import Iterable
 from hashlib import sha256
+from itertools import pairwise
 from typing import Self
 
 from adkg.ceremony import files
@@ -220,3 +222,33 @@ class Record:
             f"{self._place} is not valid: {cause}. Do not use this key; ask a member for its "
             "record (`adkg export --format record`)."
         )
+
+
+def verify_chain(records: Iterable[Record]) -> list[Record]:
+    """One record per epoch, the oldest first. Raises unless each is valid and follows the last.
+
+    Of several members' copies of one record, the one with the most signatures is kept.
+    """
+    given = sorted(records, key=lambda record: (record.epoch, len(record.signers)))
+    for record in given:
+        record.verify()
+    for earlier, later in pairwise(given):
+        places = f"{earlier._place} and {later._place}"
+        if earlier.public_key != later.public_key:
+            raise AdkgError(f"{places} are of different keys. Verify one key's records at a time.")
+        if earlier.epoch == later.epoch and earlier._digest() != later._digest():
+            raise AdkgError(
+                f"{places} both claim to be epoch {later.epoch} of this key. Verify each with the "
+                "earlier records, and ask that epoch's members if both pass."
+            )
+        if later.epoch > earlier.epoch + 1:
+            raise AdkgError(
+                f"{places} are of epochs {earlier.epoch} and {later.epoch}, so the chain has a "
+                f"gap. Add those between: `adkg export --format record --epoch {earlier.epoch + 1}`"
+                " prints the first."
+            )
+    chain = {record.epoch: record for record in given}
+    for record in given:
+        if previous := chain.get(record.epoch - 1):
+            record._verify_descent(previous)
+    return list(chain.values())

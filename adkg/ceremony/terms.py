@@ -176,8 +176,9 @@ class Terms(Struct, frozen=True):
         )
         if self.absent:
             text += (
-                f"\nAbsent for lack of a fresh card: {', '.join(map(self.label, self.absent))}. "
-                f"That is {len(self.absent)} of those {t}, and they get no share until a reshare."
+                "\nAbsent, for lack of a fresh card or of a share to refresh: "
+                f"{', '.join(map(self.label, self.absent))}. They count among those that "
+                "stay away, and have no share until a later reshare."
             )
         return text
 

@@ -78,17 +78,16 @@ def verify(records: tuple[str, ...], as_json: bool) -> None:
     Given the records of several epochs, in any order, also check that each committee passed the
     key to the next. It then reports on the last.
     """
-    from adkg.ceremony.record import Record
+    from adkg.ceremony.record import Record, verify_chain
     from adkg.ceremony.terms import spaced
 
     try:
-        chain = sorted(map(Record.load, records), key=lambda record: record.epoch)
-        for previous, found in zip([None, *chain], chain, strict=False):
-            found.verify(previous)
+        chain = verify_chain(map(Record.load, records))
     except AdkgError as error:
         if as_json:
             options.print_json({"valid": False, "error": str(error)})
         raise
+    found = chain[-1]
     unsigned = [j for j in range(1, found.n + 1) if j not in found.signers]
     if as_json:
         values = {"valid": True, "curve": found.curve, "n": found.n, "faults": found.faults}

@@ -9,10 +9,13 @@ from adkg.cli import options
 from adkg.errors import AdkgError, UsageError
 
 if TYPE_CHECKING:
+    from adkg.ceremony.plan import Ceremony
     from adkg.node.member import Node
 
 _store_as = click.option(
-    "--key", metavar="NAME", help="Store the key under this name.  [default: the ceremony's]"
+    "--key",
+    metavar="NAME",
+    help="Store the key under this name, unless the home has it.  [default: the ceremony's]",
 )
 
 
@@ -126,7 +129,9 @@ def check(
         {"index": j, "name": ceremony._name(j), "ok": not problem, "problem": problem}
         for j, problem in sorted({me: None, **problems}.items())
     ]
-    missing = sum(map(bool, problems.values()))
+    # A refresh needs nothing from those who are absent from it.
+    needed = [j for j in problems if j <= ceremony.n or ceremony.operation != "refresh"]
+    missing = [j for j in needed if problems[j]]
     if as_json:
         options.print_json(
             {**ceremony._to_dict(), "index": me, "ok": not missing, "members": members}
@@ -134,18 +139,30 @@ def check(
     else:
         for j in sorted({me, *problems}):
             fine = "this member; its home is ready" if j == me else "reachable, same ceremony"
-            leaving = " (leaving)" * (j > ceremony.n)
-            click.echo(f"  {j:>3} {ceremony._name(j)}{leaving}: {problems.get(j) or fine}")
+            role = (
+                "" if j <= ceremony.n else " (leaving)" if ceremony._is_leaving(j) else " (absent)"
+            )
+            click.echo(f"  {j:>3} {ceremony._name(j)}{role}: {problems.get(j) or fine}")
     if missing:
-        present = sum(j <= ceremony.n and not problems.get(j) for j in (me, *problems))
-        needed = ceremony.n - ceremony.faults
-        labels = [ceremony._label(j) for j, problem in problems.items() if problem]
+        labels = ", ".join(map(ceremony._label, missing[:8])) + " and more" * (len(missing) > 8)
+        ready = [j for j in (me, *problems) if not problems.get(j)]
         raise AdkgError(
-            f"{', '.join(labels[:8])}{' and more' * (missing > 8)}: not reachable, or no match. "
-            f"That leaves {present} of {ceremony.n} ready, and a run finishes once {needed} take "
-            "part. Members answer only while they run `adkg check` or `adkg run`; --wait waits "
-            "longer."
+            f"{labels}: not reachable, or no match. {_quorums(ceremony, me, ready)} Members answer "
+            "only while they run `adkg check` or `adkg run`; --wait waits longer."
         )
+
+
+def _quorums(ceremony: "Ceremony", me: int, ready: list[int]) -> str:
+    n, old = ceremony.n, ceremony._previous
+    text = (
+        f"That leaves {sum(j <= n for j in ready)} of {n} ready, and a run finishes once "
+        f"{n - ceremony.faults} take part."
+    )
+    if old and ceremony.operation == "reshare" and me <= n:  # A guest cannot see the other guests.
+        holders = old._terms.committee().participants.values()
+        count = sum(ceremony._committee.participants[j] in holders for j in ready)
+        text += f" It also takes {old.threshold} old members with a share, and {count} answered."
+    return text
 
 
 @click.command()
@@ -244,11 +261,11 @@ def _print_result(node: "Node", as_json: bool) -> None:
         options.print_json(node.ledger.ceremony._to_dict() | result)
     else:
         if record.epoch:
-            fate = "Its new share is stored" if status.has_share else "It is no longer a member"
+            fate = "its new share" if status.has_share else "no share in it"
             holders = ", ".join(map(record._terms.label, record.signers))
             click.echo(
-                f"Epoch {record.epoch}. {fate}, and any old share is erased: destroy its backups."
-                f"\nConfirmed holders: {holders}.",
+                f"The key is in epoch {record.epoch}, and this home has {fate}. Any old share is "
+                f"erased: destroy the home's earlier backups.\nConfirmed holders: {holders}.",
                 err=True,
             )
         click.echo(f"Public key ({record.curve}): {record.public_key.hex()}")
@@ -278,7 +295,7 @@ def status(home: str | None, as_json: bool) -> None:
         if "error" in key:
             click.echo(f"\nKey {key['name']!r} cannot be read: {key['error']}")
             continue
-        share = f"share {key['index']}" if key["index"] else "passed to other members"
+        share = f"share {key['index']}" if key["index"] else "no share here"
         share += f", epoch {key['epoch']}" * bool(key["epoch"])
         click.echo(
             f"\nKey {key['name']!r}{' (a TEST key)' * key['test']}: {share}; any "
@@ -325,5 +342,7 @@ def abort(home: str | None, file: str, yes: bool) -> None:
     ceremony = Ceremony.load(file)
     if abort(options.open_home(home), ceremony, confirm):
         click.echo("The ceremony's secrets are erased. Make a card for the next with `adkg card`.")
+        if ceremony.epoch:
+            click.echo("`adkg status` shows which epoch's share this home keeps.")
     else:
         click.echo("The ceremony is forgotten. It had not used the card, which is left as it was.")

@@ -152,10 +152,11 @@ def status_lines(status: Status, *, brief: bool = False) -> list[str]:
     for member in everyone.values():
         state, colour = ("linked", "cyan") if member.linked else ("not linked", "yellow")
         if member.index > len(status.members):
-            state = f"leaving, {'old share erased' if member.retired else state}"
+            role = "absent" if member.absent else "leaving"
+            state = f"{role}, {'old share erased' if member.retired else state}"
             colour = "green" if member.retired else colour
         elif member.absent:
-            state = "absent, for lack of a fresh card"
+            state = "absent, gets no share"
         elif member.confirmed:
             state, colour = "confirmed", "green"
         elif not status.running:

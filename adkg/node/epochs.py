@@ -6,6 +6,7 @@ earlier shares erased, so at every moment the current epoch has its share. Their
 """
 
 import re
+from itertools import dropwhile
 from pathlib import Path
 
 from adkg.ceremony import files
@@ -30,6 +31,13 @@ def current(key_folder: Path) -> int:
     epochs = stored(key_folder)
     retired = (epoch for epoch, folder in epochs.items() if (folder / "farewell.json").exists())
     return max(retired, default=min(epochs))
+
+
+def is_pending(folder: Path) -> bool:
+    """Whether this member has yet to retire from a stored epoch E >= 1, or from a later one."""
+    folders = stored(folder.parent).values()
+    onwards = dropwhile(lambda other: other != folder, folders)
+    return not any((other / "farewell.json").exists() for other in onwards)
 
 
 def fingerprint_in(folder: Path) -> str | None:

@@ -117,8 +117,8 @@ class Home:
         stored = epochs.stored(folder)
         if epoch is not None and epoch not in stored:
             raise UsageError(
-                f"{folder}: there is no epoch {epoch} here. Choose from "
-                f"{', '.join(map(str, stored))}, or ask a member of that epoch."
+                f"{folder}: there is no epoch {epoch} here, only {', '.join(map(str, stored))}. "
+                "Choose another --epoch, or ask a member of that one."
             )
         return stored[epochs.current(folder) if epoch is None else epoch]
 
@@ -130,9 +130,14 @@ class Home:
         record = Record.load(folder / "record.json")
         identity_keys = record._identity_keys
         if record.epoch and not self._is_seated(record):
+            cause = (
+                "this member was absent from"
+                if self._identity.public_key in identity_keys
+                else "the key passed to other members in"
+            )
             raise UsageError(
-                f"{self.path}: the key passed to other members in epoch {record.epoch}, and this "
-                "home has erased its share. To get one again, give its card to a --reshare."
+                f"{self.path}: {cause} epoch {record.epoch}, so this home has no share. To get one "
+                "again, give a fresh card (`adkg card`) to whoever plans a --reshare."
             )
         if self._identity.public_key not in identity_keys:
             raise damaged(folder / "record.json", "this home's identity is not among its members.")
@@ -221,7 +226,7 @@ def share_context(record: Record, index: int) -> bytes:
     return digest("share", record.fingerprint, record.public_key, index)
 
 
-def used_by(home: Path, card: Card) -> str | None:
+def used_by(home: Path, card: Card | Member) -> str | None:
     """The fingerprint of the ceremony that this home has put a card into, if any."""
     marker = used_path(home, card)
     if not os.path.lexists(marker):
@@ -229,7 +234,7 @@ def used_by(home: Path, card: Card) -> str | None:
     return files.parse(files.read_text(marker), str(marker), "used").hex("ceremony", 32).hex()
 
 
-def used_path(home: Path, card: Card) -> Path:
+def used_path(home: Path, card: Card | Member) -> Path:
     return home / "cards" / f"{card.encryption_key.hex()}.used"
 
 

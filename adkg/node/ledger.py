@@ -221,9 +221,8 @@ class Ledger:
         # Named for the ceremony, so that a rerun under another key name leaves no stray share.
         draft = inner = storage.draft_of(self.home._key_folder(self.ceremony.fingerprint))
         target = self._key_folder
-        if (
-            self.succession and not target.parent.exists()
-        ):  # A newcomer's first epoch comes with the folder around it.
+        if self.succession and not target.parent.exists():
+            # A newcomer's first epoch comes with the folder around it.
             inner, target = draft / target.name, target.parent
         shutil.rmtree(draft, ignore_errors=True)
         storage.make_folder(inner)

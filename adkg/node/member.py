@@ -122,7 +122,7 @@ class Node:
                 f"The public record is {ledger.folder / 'record.json'}. If a backup has the key's "
                 "folder, restore it. If this member never confirmed a share, a backup of the "
                 "home's cards folder will also do: restore it, run again, and then destroy that "
-                "backup."
+                "backup. Without either, a --reshare gives this member a new share."
             )
         self.monitor.conclude()
         return ledger.key() if ledger.card else None

@@ -148,7 +148,7 @@ class Monitor:
                 confirmed=j in confirmed,
                 retired=j in ledger.departed,
                 problem=links.problems.get(j) if links and j not in ledger.departed else None,
-                absent=j in ceremony.absent,
+                absent=j in ceremony.absent if j in everyone else not ceremony._is_leaving(j),
             )
 
         return Status(

@@ -76,7 +76,9 @@ def describe_keys(home: Home) -> list[dict[str, Any]]:
             record, folder = checked_record(home, name), home._epoch_folder(name)
             index = home._key_in(folder).index if home._is_seated(record) else None
             if index and not (share := folder / "share.json").exists():
-                raise UsageError(f"{share}: the share is missing. Restore it from a backup.")
+                raise UsageError(
+                    f"{share}: the share is missing. Restore it from a backup, or by a --reshare."
+                )
         except AdkgError as error:
             described.append({"name": name, "error": str(error)})
             continue
@@ -159,19 +161,25 @@ def abort(home: Home, ceremony: Ceremony, confirm: Callable[[], None] = lambda: 
         )
     saved = status.load(folder)
     busy = UsageError(f"{home.path}: the ceremony is running. Stop `adkg run` first.")
-    lock = home._lock_path(saved.key if saved else ceremony.key)
+    succession = Succession(home, ceremony) if ceremony._previous else None
+    held = succession.name if succession else None
+    lock = home._lock_path(held or (saved.key if saved else ceremony.key))
     storage.make_folder(lock.parent)  # A backup may have left out an empty folder.
     with storage.locked(lock, busy):
         seeds = [home._seed_path(card) for card in mine]
         stored = (epochs.folder_of(home._key_folder(k), ceremony.epoch) for k in home.key_names())
         result = next((f for f in stored if epochs.fingerprint_in(f) == folder.name), None)
-        succession = Succession(home, ceremony) if ceremony._previous else None
-        if result and succession and not (result / "farewell.json").exists():
+        if result and succession and epochs.is_pending(result):
             raise UsageError(
                 f"{ceremony._place}: this member has the result already, and others may have "
-                "erased their old shares. Run the ceremony again while they do, to finish it."
+                "erased their old shares. Run the ceremony again, together with the others. Only "
+                "if more than t members are lost for good, and nobody has retired, move "
+                f"{result} out of the home and abort again."
             )
-        if result and not any(seed.exists() for seed in seeds):
+        has_secrets = any(seed.exists() for seed in seeds) or (
+            succession and succession.holds_share
+        )
+        if result and not has_secrets:
             raise UsageError(
                 f"{ceremony._place}: this member has finished the ceremony and erased its secrets, "
                 "so there is nothing to abort. `adkg status` shows the key."

@@ -115,7 +115,7 @@ class SigningNode:
     def _explain(self, summary: bytes) -> str:
         if summary == self._key_name:
             return "it is signing another message. All must give exactly the same bytes"
-        return "it is signing with another key, or is still in a ceremony. Check --key"
+        return "it is signing with another key or epoch, or is still in a ceremony. Check --key"
 
     def _send(self, peer: int, frame: bytes) -> None:
         self._wiring.carrier.send(peer, frame)

@@ -19,7 +19,7 @@ class Peer(Struct):
     retired: bool = False
     problem: str | None = None
     absent: bool = False
-    """It gave no fresh card, and gets no share."""
+    """It gets no share. An absent member is also among `leaving`, to erase its old one."""
 
 
 class Evidence(Struct):

@@ -11,7 +11,7 @@ from adkg.ceremony.terms import spaced
 from adkg.crypto import Secret
 from adkg.errors import AdkgError, UsageError
 from adkg.node import epochs, storage
-from adkg.node.home import Home
+from adkg.node.home import Home, used_by
 from adkg.protocols.committee import REFRESH
 
 
@@ -21,6 +21,7 @@ class Succession:
     def __init__(self, home: Home, ceremony: Ceremony) -> None:
         assert ceremony._previous is not None
         self._home, self._ceremony, self._previous = home, ceremony, ceremony._previous
+        self._digest = self._previous._digest()
         self.name: str | None = None
         """The name of the key that this ceremony continues, if the home has its previous epoch."""
         self._held: Path | None = None
@@ -34,25 +35,39 @@ class Succession:
         return self._held is not None and (self._held / "share.json").exists()
 
     def share(self) -> Secret | None:
-        return self._home._key_in(self._held)._share() if self._held and self.holds_share else None
+        if not (self._held and self.holds_share):
+            return None
+        self._home._unlock()
+        try:
+            return self._home._key_in(self._held)._share()
+        except UsageError as error:
+            if isinstance(error, files.Unreadable):
+                raise
+            raise UsageError(
+                f"{error} Without one, move {self._held / 'share.json'} away: a reshare then gives "
+                "this member a new share."
+            ) from None
 
     def check(self, name: str, *, is_guest: bool) -> None:
         """Raise unless this home may take part, and store the result under this name."""
         place = self._ceremony._place
+        if self._held and Record.load(self._held / "record.json")._digest() != self._digest:
+            raise UsageError(
+                f"{place}: the record in it is not {self._held / 'record.json'}, though both name "
+                "the same ceremony. Nothing was released. Plan again from the true record "
+                "(`adkg export --format record`)."
+            )
         for other in self._home.key_names():
             with suppress(_Unreadable):
                 self._check_not_superseded(other)
         if self._held is None and os.path.lexists(self._home._key_folder(name)):
             self._check_older(name)
-        if not self.holds_share and (is_guest or self._ceremony.operation == REFRESH):
-            remedy = (
-                "It has nothing to hand over or to erase, and need not take part."
-                if is_guest
-                else "It counts as absent. To restore its share, plan a --reshare with its card."
-            )
+        # A guest without that share may still have older secrets to erase.
+        if not (self.holds_share or is_guest) and self._ceremony.operation == REFRESH:
             raise UsageError(
                 f"{place}: {self._home.path} holds no share of epoch {self._previous.epoch} of "
-                f"this key. {remedy}"
+                "this key, so it counts as absent. To restore its share, plan a --reshare with a "
+                "fresh card."
             )
         self._check_mark()
 
@@ -72,22 +87,28 @@ class Succession:
 
     def erase_earlier(self, name: str) -> None:
         """All that is secret of the epochs before, and of any unfinished ceremony of theirs."""
+        self._erase_ceremony(self._previous)  # A member that missed it has no folder for it.
         for epoch, folder in epochs.stored(self._home._key_folder(name)).items():
             if epoch < self._ceremony.epoch:
                 with suppress(_Unreadable):
-                    record = _load(folder)
-                    for member in record._terms.members:
-                        if member.identity_key == self._home._identity.public_key:
-                            storage.shred(self._home._seed_path(member))
-                    storage.remove(self._home.path / "ceremonies" / record.fingerprint / "journal")
+                    self._erase_ceremony(_load(folder))
                 storage.shred(folder / "share.json")
                 for file in ("farewell.json", "outcome.bin", "successor.json"):
                     storage.remove(folder / file)
 
+    def _erase_ceremony(self, record: Record) -> None:
+        """With the recorded traffic, t + 1 of its seeds would give the whole key."""
+        home = self._home
+        for member in record._terms.members:
+            is_mine = member.identity_key == home._identity.public_key
+            if is_mine and used_by(home.path, member) in (None, record.fingerprint):
+                storage.shred(home._seed_path(member))
+        storage.remove(home.path / "ceremonies" / record.fingerprint / "journal")
+
     def _check_not_superseded(self, name: str) -> None:
         previous, folders = self._previous, epochs.stored(self._home._key_folder(name))
         for record in (_load(folder) for e, folder in folders.items() if e >= previous.epoch):
-            if record.public_key == previous.public_key and record._digest() != previous._digest():
+            if record.public_key == previous.public_key and record._digest() != self._digest:
                 raise UsageError(
                     f"{self._ceremony._place}: it continues from a record of epoch "
                     f"{previous.epoch} that is not this home's newest, {record._place} (epoch "
@@ -98,8 +119,12 @@ class Succession:
     def _check_older(self, name: str) -> None:
         """This member has missed an epoch. Its share may go only on its own committee's word."""
         key_folder = self._home._key_folder(name)
-        *_, folder = epochs.stored(key_folder).values()
-        own, previous = Record.load(folder / "record.json"), self._previous
+        folders = epochs.stored(key_folder).values()
+        with_share = [folder for folder in folders if (folder / "share.json").exists()]
+        known = with_share or [folder for folder in folders if (folder / "record.json").exists()]
+        if not known and key_folder.is_dir():
+            return
+        own, previous = Record.load((known or [key_folder])[-1] / "record.json"), self._previous
         signers = {previous._identity_keys[j - 1] for j in previous.signers}
         is_vouched = len(signers.intersection(own._identity_keys)) > own.faults
         with suppress(AdkgError):
@@ -107,13 +132,13 @@ class Succession:
             is_vouched = True
         if own.public_key != previous.public_key:
             cause = f"this home has another key named {name!r}"
-        elif (folder / "share.json").exists() and not is_vouched:
+        elif with_share and not is_vouched:
             cause = f"its share of epoch {own.epoch} cannot be traced to epoch {previous.epoch}"
         else:
             return
         raise UsageError(
-            f"{key_folder}: {cause}, and it is never replaced. Store the new share under another "
-            "name with `adkg run --key NAME`."
+            f"{key_folder}: {cause}, and it is never replaced. If you trust this ceremony, store "
+            "its result under another name with `adkg run --key NAME`."
         )
 
     def _authorised(self) -> str | None:
