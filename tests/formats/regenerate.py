@@ -11,7 +11,15 @@ import sys
 import adkg
 from adkg.protocols import messages
 from tests.formats.memory import run_members, run_until
-from tests.formats.samples import ADDRESSES, MESSAGES, NAMES, PASSPHRASE, SAMPLES, name_of
+from tests.formats.samples import (
+    ADDRESSES,
+    MESSAGES,
+    NAMES,
+    PASSPHRASE,
+    RESHARE_ORDER,
+    SAMPLES,
+    name_of,
+)
 
 _LABEL = 34
 """Bytes before the frame in a Transport's packet."""
@@ -43,12 +51,43 @@ def write_finished(folder):
 
 def write_stopped(folder, curve, kind):
     """All four stop when the first of them sends a message of this kind."""
+    run_until(*make_homes(folder, curve), carrying(kind))
 
-    def stop_at(packet):
+
+def carrying(kind):
+    def is_such(packet):
         frame = packet[_LABEL:]
         return frame and any(isinstance(message, kind) for message in messages.decode(frame))
 
-    run_until(*make_homes(folder, curve), stop_at)
+    return is_such
+
+
+def write_epochs(folder):
+    """One key after a refresh, in the middle of the next reshare, and after that reshare."""
+    work = folder / "reshared"
+    homes, ceremony = make_homes(work, "bls12-381", PASSPHRASE)
+
+    def finish(participants, ceremony):
+        record = run_members(participants, ceremony)[1].record
+        (work / f"record-{record.epoch}.json").write_text(record.to_json(), encoding="utf-8")
+        write_json(work / "expected.json", {"export": homes[1].key().export(secret=True)})
+        return record
+
+    record = finish(homes, ceremony)
+    ceremony = adkg.plan([home.new_card() for home in homes.values()], refresh=record)
+    ceremony.save(work / "refresh.toml")
+    record = finish(homes, ceremony)
+    shutil.copytree(work, folder / "refreshed", ignore=shutil.ignore_patterns("node-[234]"))
+
+    erin = adkg.Home.create(work / "node-5", name="erin", address="127.0.0.1:7005", passphrase=None)
+    homes[5] = erin
+    cards = [erin.card() if j == 5 else homes[j].new_card() for j in RESHARE_ORDER[:4]]
+    ceremony = adkg.plan(cards, reshare=record)
+    ceremony.save(work / "reshare.toml")
+    participants = {number: homes[j] for number, j in enumerate(RESHARE_ORDER, 1)}
+    run_until(participants, ceremony, carrying(messages.Randex))
+    shutil.copytree(work, folder / "stopped")
+    finish(participants, ceremony)
 
 
 def write_json(path, value):
@@ -63,6 +102,7 @@ def main(release):
         write_finished(folder / "finished")
         write_stopped(folder / "stopped-ristretto255", "ristretto255", messages.Key)
         write_stopped(folder / "stopped-bls12-381", "bls12-381", messages.Randex)
+        write_epochs(folder / "epochs")
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise

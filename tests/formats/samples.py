@@ -6,9 +6,12 @@ from adkg.protocols import messages as m
 
 SAMPLES = Path(__file__).parent / "samples"
 FIRST = SAMPLES / "0.1.0"
+FIRST_EPOCHS = FIRST / "epochs"
 NAMES = ("alice", "bob", "Zoë", "dave")
 ADDRESSES = ("127.0.0.1:7001", "localhost:7002", "[::1]:7003", "127.0.0.1:7004")
 PASSPHRASE = "corrèct horse"
+RESHARE_ORDER = (3, 5, 1, 2, 4)
+"""The homes of the sample reshare, by their numbers in it. node-5 joins, and node-4 leaves."""
 
 MESSAGES = (
     m.Propose(b"payload"),
@@ -34,6 +37,8 @@ MESSAGES = (
     m.Request([(1, bytes(64)), (300, bytes(range(64)))]),
     m.Reply(bytes(64), bytes(range(32)), bytes(range(64))),
     m.Signature(b"signature"),
+    m.Handover(b"dealing"),
+    m.Open(b"shares", topic=m.TOPICS * 300),
 )
 
 

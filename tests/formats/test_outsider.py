@@ -2,6 +2,7 @@
 
 import json
 from hashlib import sha256
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -31,18 +32,26 @@ def fingerprint_of(record):
     fields += [record["faults"], record["threshold"], record["n"]]
     for member in record["members"]:
         fields += [member["name"], unhex(member["identity_key"]), unhex(member["encryption_key"])]
-    return h("sid", 1, "keygen", *fields)
+    if record["epoch"]:
+        absent = record["absent"]
+        fields += [record["epoch"], unhex(record["previous"]), len(absent), *absent]
+    return h("sid", 1, record.get("operation", "keygen"), *fields)
 
 
-def verify_signatures(record):
-    dealers = sum(1 << (j - 1) for j in record["dealers"])
-    signed = h(
+def digest_of(record):
+    n = record["n"]
+    dealers = [*record["dealers"], *(n + int(i) for i in record.get("endorsements", ()))]
+    return h(
         "outcome",
         fingerprint_of(record),
-        dealers.to_bytes((record["n"] + 7) // 8, "little"),
+        sum(1 << (j - 1) for j in dealers).to_bytes((max(n, *dealers) + 7) // 8, "little"),
         unhex(record["commitments_hash"]),
         unhex(record["public_key"] + "".join(record["public_shares"])),
     )
+
+
+def verify_signatures(record):
+    signed = digest_of(record)
     for index, signature in record["signatures"].items():
         verify(record["members"][int(index) - 1]["identity_key"], signature, signed)
 
@@ -54,6 +63,19 @@ def test_record_checks_with_hashlib_and_cryptography_alone():
     verify_signatures(record)
     with pytest.raises(InvalidSignature):
         verify_signatures(record | {"public_key": record["public_shares"][0]})
+
+
+def test_chain_checks_with_hashlib_and_cryptography_alone():
+    folder = FINISHED.parent / "epochs" / "reshared"
+    chain = [json.loads((folder / f"record-{epoch}.json").read_bytes()) for epoch in range(3)]
+    for previous, record in pairwise(chain):
+        assert fingerprint_of(record).hex() == record["fingerprint"]
+        assert record["previous"] == digest_of(previous).hex()
+        verify_signatures(record)
+    assert len(record["endorsements"]) == previous["threshold"]
+    for index, signature in record["endorsements"].items():
+        holder = previous["members"][int(index) - 1]["identity_key"]
+        verify(holder, signature, h("endorsement", unhex(record["fingerprint"])))
 
 
 def test_card_checks_with_hashlib_and_cryptography_alone():

@@ -7,12 +7,22 @@ import shutil
 import pytest
 
 import adkg
+from adkg.ceremony.record import verify_chain
 from adkg.net.connection import WIRE_VERSION
-from adkg.node import status
+from adkg.node import overview, status
 from adkg.node.ledger import Ledger
 from adkg.protocols import messages
 from tests.formats.memory import run_members, serve_latecomer
-from tests.formats.samples import ADDRESSES, FIRST, MESSAGES, NAMES, PASSPHRASE, SAMPLES, name_of
+from tests.formats.samples import (
+    ADDRESSES,
+    FIRST,
+    MESSAGES,
+    NAMES,
+    PASSPHRASE,
+    RESHARE_ORDER,
+    SAMPLES,
+    name_of,
+)
 
 
 @pytest.fixture(params=sorted(path.name for path in SAMPLES.iterdir() if path.is_dir()))
@@ -100,6 +110,45 @@ def test_stopped_homes_resume_from_their_journals(release, curve, caplog):
     for key in keys.values():
         key.record.verify()
         assert key.export(secret=True)["share"]
+
+
+@pytest.mark.parametrize(("name", "epoch"), [("refresh", 1), ("reshare", 2)])
+def test_later_epochs_open_whole_and_form_a_chain(release, name, epoch):
+    folder = release / "epochs" / f"{name.rstrip('e')}ed"
+    paths = sorted(folder.glob("record-*.json"))
+    chain = verify_chain(map(adkg.Record.load, paths))
+    assert [record.epoch for record in chain] == list(range(epoch + 1))
+    assert all(holds(record.to_json(), path) for record, path in zip(chain, paths, strict=True))
+    assert adkg.Ceremony.load(folder / f"{name}.toml").fingerprint == chain[-1].fingerprint
+    exported = adkg.Home(folder / "node-1", PASSPHRASE).key().export(secret=True)
+    assert exported.items() >= read_json(folder / "expected.json")["export"].items()
+
+
+def test_homes_of_a_stayer_a_joiner_and_a_leaver_open(release):
+    for number, j in enumerate(RESHARE_ORDER, 1):
+        home = adkg.Home(release / "epochs" / "reshared" / f"node-{j}")
+        [key], [ceremony] = overview.describe_keys(home), overview.ceremonies(home)
+        assert (key["epoch"], key["index"]) == (2, number if number <= 4 else None)
+        assert (ceremony.operation, ceremony.phase) == ("reshare", "retired")
+        assert status.load(home.path / "ceremonies" / ceremony.fingerprint).leaving[0].retired
+
+
+def test_homes_stopped_in_a_reshare_resume(release, caplog):
+    folder = release / "epochs" / "stopped"
+    order = enumerate(RESHARE_ORDER, 1)
+    homes = {number: adkg.Home(folder / f"node-{j}", PASSPHRASE) for number, j in order}
+    assert len(list(folder.glob("*/keys/default/epoch-1/successor.json"))) == 4
+    assert not list(folder.rglob("epoch-2"))
+
+    with caplog.at_level(logging.INFO, "adkg"):
+        keys = run_members(homes, adkg.Ceremony.load(folder / "reshare.toml"))
+
+    assert sum("Resuming from the journal" in line for line in caplog.messages) == 4
+    assert [line.message for line in caplog.records if line.levelno > logging.INFO] == []
+    assert keys.pop(5) is None
+    for key in keys.values():
+        key.record.verify(adkg.Record.load(folder / "record-1.json"))
+        assert key.export(secret=True)["epoch"] == 2
 
 
 @pytest.mark.parametrize("message", MESSAGES, ids=name_of)
