@@ -28,6 +28,7 @@ def result_of(node: NodeReport, key: Key, phase_seconds: dict[str, float]) -> Me
 class MeasuredNode(ClusterNode):
     def __init__(self, protocol: str, orders: Orders) -> None:
         protocols.prepare(protocol, Ceremony.load(orders.ceremony)._committee)
+        self.adversaries = protocols.adversaries(protocol)
         super().__init__(orders)  # This starts the CPU clock.
         self._protocol = protocol
         self._phase_seconds: dict[str, float] = {}

@@ -4,8 +4,19 @@ from adkg.crypto import Secret
 from adkg.protocols.channel import Channel
 from adkg.protocols.committee import Committee
 from adkg.protocols.keygen import KeyGeneration
+from adkg.sim.adversary import Adversary
+from adkg.sim.faults import FAULTS
 
 PROTOCOLS = ("adkg", "baseline")
+
+
+def adversaries(protocol: str) -> dict[str, type[Adversary]]:
+    """The kinds of fault that a member running this protocol can have."""
+    if protocol == "baseline":
+        from experiments.baseline.faults import ADVERSARIES
+
+        return ADVERSARIES
+    return FAULTS
 
 
 def prepare(protocol: str, committee: Committee) -> None:

@@ -28,6 +28,11 @@ class Run(Struct, frozen=True):
         return {} if self.fault == "none" else dict.fromkeys(range(1, self.t + 1), self.fault)
 
     @property
+    def is_emulated(self) -> bool:
+        """Its members share one machine."""
+        return self.backend != "aws"
+
+    @property
     def name(self) -> str:
         """Unique in a sweep, and fit for a file name."""
         terms = f"n{self.n}-t{self.t}-k{self.k}-{self.fault}-{self.wan or 'direct'}"
