@@ -1,0 +1,67 @@
+"""Adding the runs that finished in the bucket to a folder's results, as the sweep would have."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from adkg.errors import AdkgError, UsageError
+from adkg.node import storage
+from experiments.aws import jobs
+from experiments.aws.bucket import Bucket
+from experiments.aws.words import counted, say
+from experiments.check import verify_key
+from experiments.experiment import Experiment
+from experiments.results import Cost, Outcome, Results
+from experiments.sweep import fingerprint_of
+
+
+def collect(bucket: Bucket, experiment: Experiment, out: Path) -> Results:
+    """A valid result that `out` already has stays. Of several in the bucket, the newest counts."""
+    out.mkdir(parents=True, exist_ok=True)
+    busy = UsageError(f"--out {out}: an experiment is running there. Wait until it has ended.")
+    with storage.locked(out / ".lock", busy):
+        results = _results_in(out, experiment)
+        outcomes = {outcome.run: outcome for outcome in results.runs}
+        finished = jobs.finished(bucket)
+        ours = [job for job in finished if job.run in experiment.runs]
+        for job in reversed(ours):
+            if job.run not in outcomes or outcomes[job.run].error:
+                outcomes[job.run] = _outcome(bucket, job)
+                say(f"{job.run.name}: {outcomes[job.run].error or 'valid'}")
+        results.runs = [outcomes[run] for run in experiment.runs if run in outcomes]
+        results.save(out)
+    for job in ours:
+        job.mark_fetched(bucket)
+    if others := len(finished) - len(ours):
+        say(f"The bucket also holds {counted(others, 'run')} of another experiment file.")
+    return results
+
+
+def _results_in(out: Path, experiment: Experiment) -> Results:
+    fingerprint = fingerprint_of(experiment)
+    if not (out / "results.json").exists():
+        return Results(
+            title=experiment.title,
+            fingerprint=fingerprint,
+            settings=experiment.settings,
+            planned=len(experiment.runs),
+        )
+    if (results := Results.load(out)).fingerprint != fingerprint:
+        raise UsageError(
+            f"--out {out}: it holds the results of a different experiment ({results.title!r}). "
+            "Choose another folder."
+        )
+    return results
+
+
+def _outcome(bucket: Bucket, job: jobs.Job) -> Outcome:
+    when = datetime.fromtimestamp(job.began_at, UTC).isoformat(timespec="seconds")
+    outcome = Outcome(job.run, job.run.is_emulated, job.commit, job.hardware, when)
+    try:
+        members = job.results(bucket)
+        outcome.public_key = verify_key(job.run, members)
+    except AdkgError as error:
+        outcome.error = str(error)
+    else:
+        outcome.members = {member.node.index: Cost.of(member) for member in members}
+        outcome.mean = Cost.mean(list(outcome.members.values()))
+    return outcome

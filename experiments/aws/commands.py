@@ -1,0 +1,124 @@
+"""Running a script on machines, through Systems Manager."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+
+from botocore.exceptions import BotoCoreError, ClientError
+
+from adkg.errors import AdkgError
+from experiments.aws.cloud import Cloud
+from experiments.aws.errors import code_of
+from experiments.aws.instances import Machine
+
+_MOST_TARGETS = 50
+_REGISTRATION_SECONDS = 600
+_DELIVERY_SECONDS = 120
+_UNDER_WAY = {"Pending", "InProgress", "Delayed", "Cancelling"}
+
+
+def await_agents(cloud: Cloud, region: str, machines: Sequence[Machine]) -> None:
+    """A machine takes no command until its agent has started and registered."""
+    missing = {machine.id for machine in machines}
+    paginator = cloud.ssm(region).get_paginator("describe_instance_information")
+    for _ in cloud.attempts(_REGISTRATION_SECONDS):
+        for batch in _batches(sorted(missing)):
+            for page in paginator.paginate(Filters=[{"Key": "InstanceIds", "Values": batch}]):
+                agents = page["InstanceInformationList"]
+                missing -= {each["InstanceId"] for each in agents if each["PingStatus"] == "Online"}
+        if not missing:
+            return
+    raise AdkgError(
+        f"{region}: {', '.join(sorted(missing))} never registered with Systems Manager. Check "
+        "that no policy of your organisation denies ssm or ssmmessages to the machines' role."
+    )
+
+
+def execute(
+    cloud: Cloud,
+    machines: Sequence[Machine],
+    script: str,
+    *,
+    purpose: str,
+    seconds: int,
+    unwatched: Collection[Machine] = (),
+) -> None:
+    """Return once the script has succeeded everywhere, or raise with the first failure's output.
+
+    The `unwatched` machines run it too, but how and when they end does not matter.
+    """
+
+    def in_region(region: str) -> None:
+        here = {machine.id: machine for machine in machines if machine.region == region}
+        sent: dict[str, str] = {}
+        try:
+            for batch in _batches(list(here)):
+                sent |= dict.fromkeys(batch, _send(cloud, region, batch, script, purpose, seconds))
+            watched = {here[each]: sent[each] for each in here if here[each] not in unwatched}
+            _watch(cloud, watched, purpose, seconds)
+        except BaseException:
+            for command in set(sent.values()):
+                with suppress(BotoCoreError, ClientError):  # The first error is the one to show.
+                    cloud.ssm(region).cancel_command(CommandId=command)
+            raise
+
+    cloud.in_regions(dict.fromkeys(machine.region for machine in machines), in_region)
+
+
+def _batches(ids: list[str]) -> Iterator[list[str]]:
+    return (ids[start : start + _MOST_TARGETS] for start in range(0, len(ids), _MOST_TARGETS))
+
+
+def _send(
+    cloud: Cloud, region: str, ids: list[str], script: str, purpose: str, seconds: int
+) -> str:
+    for _ in cloud.attempts(_DELIVERY_SECONDS):
+        try:
+            sent = cloud.ssm(region).send_command(
+                InstanceIds=ids,
+                DocumentName="AWS-RunShellScript",
+                Parameters={"commands": [script], "executionTimeout": [str(seconds)]},
+                Comment=f"adkg: {purpose}"[:100],
+                TimeoutSeconds=_DELIVERY_SECONDS,
+                MaxConcurrency="100%",
+                MaxErrors="100%",  # Or one faulty member's failure would hold back the others.
+            )
+            return sent["Command"]["CommandId"]
+        except ClientError as error:
+            if code_of(error) != "InvalidInstanceId":  # Registration takes a while to spread.
+                raise
+    raise AdkgError(
+        f"{region}: Systems Manager cannot reach all of {', '.join(ids)}. They may have reached "
+        "the end of their `hours`. Use `aws collect`, `aws down` and `aws up`."
+    )
+
+
+def _watch(cloud: Cloud, commands: dict[Machine, str], purpose: str, seconds: int) -> None:
+    for _ in cloud.attempts(seconds + 2 * _DELIVERY_SECONDS, longest_pause=5):
+        commands = {
+            machine: command
+            for machine, command in commands.items()
+            if not _has_succeeded(cloud, machine, command, purpose)
+        }
+        if not commands:
+            return
+    names = ", ".join(f"{machine.id} in {machine.region}" for machine in commands)
+    raise AdkgError(f"{purpose}: no word from {names}. Look at them in the EC2 console.")
+
+
+def _has_succeeded(cloud: Cloud, machine: Machine, command: str, purpose: str) -> bool:
+    ssm = cloud.ssm(machine.region)
+    try:
+        invocation = ssm.get_command_invocation(CommandId=command, InstanceId=machine.id)
+    except ClientError as error:
+        if code_of(error) == "InvocationDoesNotExist":  # Run Command is eventually consistent.
+            return False
+        raise
+    if invocation["Status"] in _UNDER_WAY:
+        return False
+    if invocation["Status"] == "Success":
+        return True
+    output = invocation.get("StandardErrorContent", "").strip()[-2000:]
+    raise AdkgError(
+        f"{purpose}: {machine.id} in {machine.region} ended with "
+        f"{invocation.get('StatusDetails', invocation['Status'])}.\n{output}".strip()
+    )

@@ -1,0 +1,143 @@
+"""Machines that are up, as a back end."""
+
+from collections import Counter
+from typing import Self
+
+import msgspec
+from msgspec import Struct
+
+from adkg.errors import AdkgError, UsageError
+from experiments.aws import commands, instances, layout, scripts
+from experiments.aws.bucket import Bucket
+from experiments.aws.bundle import Bundle
+from experiments.aws.cloud import Cloud
+from experiments.aws.errors import explained
+from experiments.aws.instances import Machine
+from experiments.aws.jobs import Job
+from experiments.aws.settings import Settings
+from experiments.aws.words import say
+from experiments.member import NOT_LINKED, orders_for
+from experiments.runs import MemberResult, Run
+
+_MANIFEST = "in/manifest.json"
+_INSTALL_SECONDS = 900
+_SPARE_SECONDS = 120
+"""For a step on a machine that has nothing to wait for."""
+_STARTS = 3
+
+
+class Manifest(Struct, frozen=True):
+    """It is written last, so a deployment that has one is complete."""
+
+    machines: list[Machine]
+    """Member j is on `machines[j - 1]`."""
+    port: int
+    credits: str
+    expires: int
+    code: str = ""
+    """The digest of the bundle that is installed."""
+
+
+class Deployment:
+    def __init__(
+        self, cloud: Cloud, bucket: Bucket, manifest: Manifest, settings: Settings
+    ) -> None:
+        self._cloud, self._bucket, self._settings = cloud, bucket, settings
+        self.manifest = manifest
+
+    @classmethod
+    def find(cls, cloud: Cloud, settings: Settings) -> Self | None:
+        bucket = Bucket.of(cloud, settings.name)
+        if bucket is None or not bucket.keys(_MANIFEST):
+            return None
+        return cls(
+            cloud, bucket, msgspec.json.decode(bucket.get(_MANIFEST), type=Manifest), settings
+        )
+
+    def check_holds(self, n: int) -> None:
+        name, machines = self._settings.name, self.manifest.machines[:n]
+        remedy = (
+            "Use `aws collect` if it holds results that you need, then `aws down` and `aws up`."
+        )
+        if len(machines) < n:
+            raise UsageError(f"Deployment {name!r} has {len(machines)} machines, not {n}. {remedy}")
+        found = self._cloud.in_regions(
+            layout.spread(n), lambda region: instances.find(self._cloud, region, name)
+        )
+        if gone := [machine for machine in machines if machine not in found[machine.region]]:
+            raise UsageError(
+                f"Deployment {name!r} has lost {len(gone)} of its machines, among them "
+                f"{gone[0].id} in {gone[0].region}. Their `hours` may be over. {remedy}"
+            )
+
+    def install(self, bundle: Bundle) -> None:
+        """Unless the machines already have exactly this code."""
+        if bundle.digest == self.manifest.code:
+            return
+        say(f"Installing on {len(self.manifest.machines)} machines.")
+        if self.manifest.code:
+            self._record(code="")  # If this fails halfway, they have neither version.
+        self._bucket.put("in/code.zip", bundle.archive)
+        script = scripts.install(self._bucket.name, bundle.requirements)
+        commands.execute(
+            self._cloud, self.manifest.machines, script, purpose="set-up", seconds=_INSTALL_SECONDS
+        )
+        self._record(code=bundle.digest)
+
+    def hardware(self) -> dict[str, object]:
+        return {
+            "processor": f"AWS {layout.INSTANCE_TYPE}",
+            "cores": layout.VCPUS,
+            "memory_gib": layout.MEMORY_GIB,
+            "cpu_credits": self.manifest.credits,
+            "system": layout.SYSTEM,
+            "machines": len(self.manifest.machines),
+            "zones": dict(Counter(machine.zone for machine in self.manifest.machines)),
+            "code_sha256": self.manifest.code,
+        }
+
+    def run(self, run: Run) -> list[MemberResult]:
+        """A start that came too soon for some member is no measurement, and is set again."""
+        lead = self._settings.lead_seconds
+        with explained(run.name):
+            for _ in range(_STARTS - 1):
+                try:
+                    return self._attempt(run, lead)
+                except AdkgError as error:
+                    if NOT_LINKED not in str(error):
+                        raise
+                lead *= 2
+                say(f"{run.name}: not all were linked in time. Again, with a lead of {lead} s.")
+            return self._attempt(run, lead)
+
+    def _attempt(self, run: Run, lead: int) -> list[MemberResult]:
+        cloud, bucket, timeout = self._cloud, self._bucket, self._settings.timeout_seconds
+        if cloud.now() + lead + timeout > self.manifest.expires:
+            raise AdkgError(
+                f"{run.name}: the machines would terminate within its `timeout_seconds`. Once "
+                "they are down, the same command carries on with new ones."
+            )
+        machines = self.manifest.machines[: run.n]
+        job = Job.begin(bucket, run, self.hardware(), cloud.now())
+
+        script = scripts.agent(bucket.name, "card", job.path)
+        commands.execute(cloud, machines, script, purpose=run.name, seconds=_SPARE_SECONDS)
+        cards = job.cards(bucket)
+
+        start_at = cloud.now() + lead
+        job.give_orders(bucket, orders_for(run, cards, start_at, start_at + timeout))
+        commands.execute(
+            cloud,
+            machines,
+            scripts.agent(bucket.name, "run", job.path),
+            purpose=run.name,
+            seconds=lead + timeout + _SPARE_SECONDS,
+            unwatched=[machines[j - 1] for j in run.faulty],
+        )
+        results = job.results(bucket)
+        job.mark_fetched(bucket)
+        return results
+
+    def _record(self, code: str) -> None:
+        self.manifest = msgspec.structs.replace(self.manifest, code=code)
+        self._bucket.put(_MANIFEST, msgspec.json.encode(self.manifest))

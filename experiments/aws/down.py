@@ -1,0 +1,110 @@
+"""Removing a deployment. It is found by its tag, so no local state is needed."""
+
+from collections import Counter
+
+from botocore.exceptions import ClientError
+
+from adkg.errors import AdkgError
+from adkg.sim.wan import REGIONS
+from experiments.aws import instances, jobs, stacks
+from experiments.aws.bucket import Bucket
+from experiments.aws.cloud import Cloud
+from experiments.aws.errors import code_of
+from experiments.aws.layout import HOME_REGION
+from experiments.aws.templates import RESULT_DAYS
+from experiments.aws.words import counted, say
+
+_PATIENCE = 1200
+_DELETIONS = 3
+"""A stack's network can stay in use for a while after its machines have gone."""
+
+
+def deployments(cloud: Cloud) -> set[str]:
+    """The names of all that have a stack in the account."""
+    found = cloud.in_regions(REGIONS, lambda region: stacks.tagged(cloud, region))
+    return {stack.deployment for here in found.values() for stack in here}
+
+
+def down(cloud: Cloud, name: str, *, discard_results: bool = False) -> None:
+    """Results that nobody has fetched stay, with their bucket, unless they are to be discarded."""
+    failures = cloud.failures_in_regions(REGIONS, lambda region: _clear(cloud, region, name))
+    failures += cloud.failures_in_regions(
+        [HOME_REGION], lambda _: _clear_store(cloud, name, discard_results)
+    )
+    if failures:
+        lines = [f"Some of deployment {name!r} may remain, and cost money:", *failures]
+        raise AdkgError("\n  ".join(lines) + f"\n{_again(name)}")
+
+
+def clean_up(cloud: Cloud, name: str) -> None:
+    """`down`, on the way out from an error that its own failure must not hide."""
+    try:
+        down(cloud, name)
+    except AdkgError as error:
+        say(str(error))
+    except KeyboardInterrupt:
+        say(f"The clean-up was interrupted. {_again(name)}")
+        raise
+
+
+def _again(name: str) -> str:
+    return f"Run `python -m experiments aws down --name {name}` to remove the rest."
+
+
+def _clear(cloud: Cloud, region: str, name: str) -> None:
+    """Machines are sought on every round, since one that was just launched may not be listed yet.
+
+    Its stack cannot go while it exists, so the rounds do not end before it is found.
+    """
+    deletions = Counter[str]()
+    for _ in cloud.attempts(_PATIENCE):
+        machines = instances.find(cloud, region, name)
+        if ids := [each.id for each in machines if each.state != "shutting-down"]:
+            say(f"{region}: terminating {counted(len(ids), 'machine')}.")
+            _terminate(cloud, region, ids)
+        remaining = [each for each in stacks.find(cloud, region, name) if not each.is_store]
+        if not machines and not remaining:
+            return
+        if not machines:
+            for stack in remaining:
+                _delete(cloud, region, stack, deletions)
+    raise AdkgError(f"{region}: it was not empty after {_PATIENCE // 60} minutes.")
+
+
+def _clear_store(cloud: Cloud, name: str, discard_results: bool) -> None:
+    bucket = Bucket.of(cloud, name)
+    if bucket and not discard_results and (kept := jobs.finished(bucket, only_unfetched=True)):
+        say(
+            f"Kept s3://{bucket.name}, with {counted(len(kept), 'finished run')} that nobody has "
+            f"fetched. Results expire after {RESULT_DAYS} days. Use `aws collect` and then "
+            "`aws down` again, or `aws down --discard-results`."
+        )
+        return
+    deletions = Counter[str]()
+    for _ in cloud.attempts(_PATIENCE):
+        stores = [each for each in stacks.find(cloud, HOME_REGION, name) if each.is_store]
+        if not stores:
+            return
+        if bucket:
+            bucket.empty()
+        _delete(cloud, HOME_REGION, stores[0], deletions)
+    raise AdkgError(f"{HOME_REGION}: the bucket was still there after {_PATIENCE // 60} minutes.")
+
+
+def _terminate(cloud: Cloud, region: str, ids: list[str]) -> None:
+    try:
+        cloud.ec2(region).terminate_instances(InstanceIds=ids)
+    except ClientError as error:
+        if code_of(error) != "InvalidInstanceID.NotFound":  # Too new. The next round gets it.
+            raise
+
+
+def _delete(cloud: Cloud, region: str, stack: stacks.Stack, deletions: Counter[str]) -> None:
+    if stack.status == "DELETE_IN_PROGRESS":
+        return
+    if stack.status == "DELETE_FAILED" and deletions[stack.id] >= _DELETIONS:
+        why = stacks.why_it_failed(cloud, region, stack)
+        raise AdkgError(f"{region}: stack {stack.name} cannot be deleted: {why}.")
+    say(f"{region}: deleting stack {stack.name}.")
+    deletions[stack.id] += 1
+    cloud.cloudformation(region).delete_stack(StackName=stack.id)

@@ -1,0 +1,56 @@
+"""A sweep's hold on machines, from asking for them to giving them back."""
+
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from experiments.aws.bundle import Bundle
+from experiments.aws.cloud import Cloud
+from experiments.aws.deployment import Deployment
+from experiments.aws.down import clean_up, down
+from experiments.aws.errors import explained
+from experiments.aws.plan import machines_for
+from experiments.aws.settings import Settings
+from experiments.aws.up import up
+from experiments.aws.words import say
+from experiments.runs import Run
+
+
+@contextmanager
+def lease(runs: Sequence[Run], settings: Settings) -> Iterator[Deployment]:
+    """Whoever brought the machines up takes them down: those that were already up stay so."""
+    bundle = Bundle.gather(settings.wheel)
+    cloud = Cloud()
+    with explained(), interruptible():
+        if found := Deployment.find(cloud, settings):
+            found.check_holds(machines_for(runs))
+            say(f"Using deployment {settings.name!r}, which stays up until `aws down`.")
+            found.install(bundle)
+            yield found
+            return
+        deployment = up(cloud, runs, settings, bundle)
+        try:
+            yield deployment
+        except BaseException:
+            clean_up(cloud, settings.name)
+            raise
+        down(cloud, settings.name)
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Treat `kill` and a closed terminal like Ctrl-C, so that they too lead to a clean-up."""
+    is_main = threading.current_thread() is threading.main_thread()
+    fatal = [
+        number
+        for number in (signal.SIGTERM, signal.SIGHUP)
+        if is_main and signal.getsignal(number) == signal.SIG_DFL  # Not under nohup.
+    ]
+    for number in fatal:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)

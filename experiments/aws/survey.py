@@ -1,0 +1,128 @@
+"""Whether the account has room for a deployment, and where. It only reads."""
+
+import math
+import re
+
+from botocore.exceptions import ClientError
+from msgspec import Struct
+
+from adkg.errors import UsageError
+from experiments.aws.cloud import Cloud
+from experiments.aws.errors import code_of
+from experiments.aws.layout import IMAGE_PARAMETER, INSTANCE_TYPE, VCPUS, spread
+from experiments.aws.words import say
+
+
+class Quota(Struct, frozen=True):
+    service: str
+    code: str
+    what: str
+    default: int | None
+    """For an account that reports none."""
+
+
+STANDARD_VCPUS = Quota("ec2", "L-1216C47A", "vCPUs of On-Demand Standard instances", None)
+VPCS = Quota("vpc", "L-F678F1CE", "VPCs", 5)
+RULES = Quota("vpc", "L-0EA8095F", "rules per security group", 60)
+GROUPS = Quota("vpc", "L-2AFB9258", "security groups per network interface", 5)
+
+_STANDARD_FAMILY = re.compile(r"([acdhimrtz]|im|is)\d")
+_MOST_RULES = 1000
+"""AWS never lets RULES times GROUPS exceed it."""
+
+
+class Site(Struct, frozen=True):
+    """What one region offers."""
+
+    image: str
+    zones: list[str]
+    """Those that have the instance type, which not all do."""
+    groups: int
+    """How many security groups it takes to hold a rule for every member."""
+    shortfalls: list[str]
+    notes: list[str]
+
+
+def survey(cloud: Cloud, n: int) -> dict[str, Site]:
+    """Raises UsageError, with every shortfall, unless n machines fit."""
+    if n > _MOST_RULES:
+        raise UsageError(
+            f"{n} members need more than the {_MOST_RULES} security group rules that AWS allows "
+            "a machine. Lower n."
+        )
+    sites = cloud.in_regions(spread(n), lambda region: _survey(cloud, region, n))
+    if lines := [f"  {region}: {text}" for region, s in sites.items() for text in s.shortfalls]:
+        remedy = "Ask for more under Service Quotas in each of these regions, or lower n."
+        raise UsageError("\n".join([f"The account has no room for {n} machines:", *lines, remedy]))
+    for note in dict.fromkeys(note for site in sites.values() for note in site.notes):
+        say(f"Note: {note}.")
+    return sites
+
+
+def _survey(cloud: Cloud, region: str, n: int) -> Site:
+    shortfalls, notes = [], []
+
+    def require(quota: Quota, needed: int, used: int = 0) -> None:
+        limit = _limit(cloud, region, quota)
+        if limit is None:
+            notes.append(
+                f"the quota of {quota.what} is not reported everywhere, and may not suffice"
+            )
+        elif needed + used > limit:
+            in_use = f" beside {used} in use" if used else ""
+            shortfalls.append(
+                f"needs {needed} {quota.what}{in_use}, and quota {quota.code} is {limit}"
+            )
+
+    vpcs = cloud.ec2(region).get_paginator("describe_vpcs").paginate()
+    groups = math.ceil(n / (_limit(cloud, region, RULES) or 1))
+    require(STANDARD_VCPUS, spread(n)[region] * VCPUS, _vcpus_in_use(cloud, region))
+    require(VPCS, 1, sum(len(page["Vpcs"]) for page in vpcs))
+    require(GROUPS, groups)
+    if not (zones := _zones(cloud, region)):
+        shortfalls.append(f"no zone that is open to this account offers {INSTANCE_TYPE}")
+    image = cloud.ssm(region).get_parameter(Name=IMAGE_PARAMETER)["Parameter"]["Value"]
+    return Site(image, zones, groups, shortfalls, notes)
+
+
+def _limit(cloud: Cloud, region: str, quota: Quota) -> int | None:
+    try:
+        found = cloud.quotas(region).get_service_quota(
+            ServiceCode=quota.service, QuotaCode=quota.code
+        )
+    except ClientError as error:
+        if code_of(error) != "NoSuchResourceException":
+            raise
+        return quota.default
+    return int(found["Quota"]["Value"])
+
+
+def _vcpus_in_use(cloud: Cloud, region: str) -> int:
+    pages = (
+        cloud.ec2(region)
+        .get_paginator("describe_instances")
+        .paginate(Filters=[{"Name": "instance-state-name", "Values": ["pending", "running"]}])
+    )
+    return sum(
+        each.get("CpuOptions", {}).get("CoreCount", 1)
+        * each.get("CpuOptions", {}).get("ThreadsPerCore", 1)
+        for page in pages
+        for reservation in page["Reservations"]
+        for each in reservation["Instances"]
+        if _STANDARD_FAMILY.match(each["InstanceType"]) and each.get("InstanceLifecycle") != "spot"
+    )
+
+
+def _zones(cloud: Cloud, region: str) -> list[str]:
+    ec2 = cloud.ec2(region)
+    pages = ec2.get_paginator("describe_instance_type_offerings").paginate(
+        LocationType="availability-zone",
+        Filters=[{"Name": "instance-type", "Values": [INSTANCE_TYPE]}],
+    )
+    offering = {each["Location"] for page in pages for each in page["InstanceTypeOfferings"]}
+    return sorted(
+        zone["ZoneName"]
+        for zone in ec2.describe_availability_zones()["AvailabilityZones"]
+        if zone["ZoneName"] in offering
+        and (zone["State"], zone["ZoneType"]) == ("available", "availability-zone")
+    )

@@ -1,0 +1,115 @@
+"""Bringing a deployment up, or else leaving nothing of it."""
+
+from collections.abc import Sequence
+
+import click
+from botocore.exceptions import ClientError
+
+from adkg.errors import UsageError
+from adkg.sim.wan import REGIONS
+from experiments.aws import commands, instances, plan, stacks, templates
+from experiments.aws.bucket import Bucket
+from experiments.aws.bundle import Bundle
+from experiments.aws.cloud import Cloud
+from experiments.aws.deployment import Deployment, Manifest
+from experiments.aws.down import clean_up
+from experiments.aws.errors import code_of, explained
+from experiments.aws.instances import Machine
+from experiments.aws.layout import HOME_REGION, region_of, spread
+from experiments.aws.settings import Settings
+from experiments.aws.survey import Site, survey
+from experiments.aws.words import say
+from experiments.runs import Run
+
+
+class _NameTaken(UsageError):
+    """What has the name is not ours to clean up."""
+
+    def __init__(self, name: str, what: str) -> None:
+        super().__init__(
+            f"Deployment {name!r} already has {what}. Use `aws collect` if it holds results that "
+            f"you need, and then `aws down --name {name}`; or choose another `name` under [aws]."
+        )
+
+
+def up(cloud: Cloud, runs: Sequence[Run], settings: Settings, bundle: Bundle) -> Deployment:
+    n = plan.machines_for(runs)
+    cloud.in_regions(REGIONS, lambda region: _check_free(cloud, region, settings.name))
+    sites = survey(cloud, n)
+    say(plan.describe(runs, settings))
+    _ask(f"\nCreate {n} machines in account {cloud.account}?", settings)
+    try:
+        with explained():
+            return _create(cloud, n, sites, settings, bundle)
+    except _NameTaken:
+        raise
+    except BaseException:
+        say("The deployment did not come up. Removing what there is of it.")
+        clean_up(cloud, settings.name)
+        raise
+
+
+def _check_free(cloud: Cloud, region: str, name: str) -> None:
+    if stacks.find(cloud, region, name) or instances.find(cloud, region, name):
+        raise _NameTaken(name, f"stacks or machines in {region}")
+
+
+def _ask(question: str, settings: Settings) -> None:
+    try:
+        agreed = settings.yes or click.confirm(question, err=True)
+    except click.Abort:
+        agreed = False
+    if not agreed:
+        raise UsageError(
+            "Nothing was created. To go ahead unasked, use `aws up --yes`, or set `yes = true` "
+            "under [aws]."
+        )
+
+
+def _create(
+    cloud: Cloud, n: int, sites: dict[str, Site], settings: Settings, bundle: Bundle
+) -> Deployment:
+    name, expires = settings.name, int(cloud.now() + settings.hours * 3600)
+    bucket = _create_store(cloud, name)
+
+    # Every stack comes before any machine, so that nothing is paid for while one may still fail.
+    def create_stack(region: str) -> stacks.Stack:
+        template = templates.region_template(sites[region], settings, bucket.name, expires)
+        return stacks.create(cloud, region, name, stacks.region_name(name, region), template)
+
+    say(f"Creating stacks in {len(sites)} regions.")
+    made = cloud.in_regions(sites, create_stack)
+
+    say(f"Launching {n} machines.")
+    launched = cloud.in_regions(
+        sites, lambda region: instances.launch(cloud, region, made[region], spread(n)[region])
+    )
+    machines = _seated(launched, n)
+
+    def connect(region: str) -> None:
+        addresses = [machine.address for machine in machines]
+        instances.admit(cloud, region, made[region], addresses, settings.port)
+        commands.await_agents(cloud, region, launched[region])
+
+    cloud.in_regions(sites, connect)
+    manifest = Manifest(machines, settings.port, settings.credits, expires)
+    deployment = Deployment(cloud, bucket, manifest, settings)
+    deployment.install(bundle)
+    return deployment
+
+
+def _create_store(cloud: Cloud, name: str) -> Bucket:
+    """Of two `up` commands with one name, only one gets past this."""
+    say("Creating the bucket.")
+    store = stacks.store_name(name)
+    try:
+        stack = stacks.create(cloud, HOME_REGION, name, store, templates.store_template())
+    except ClientError as error:
+        if code_of(error) == "AlreadyExistsException":
+            raise _NameTaken(name, f"the stack {store} in {HOME_REGION}") from None
+        raise
+    return Bucket(cloud, stack.outputs["Bucket"])
+
+
+def _seated(launched: dict[str, list[Machine]], n: int) -> list[Machine]:
+    return [launched[region_of(j)][(j - 1) // len(REGIONS)] for j in range(1, n + 1)]
