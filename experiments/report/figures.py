@@ -29,7 +29,7 @@ from experiments.results import PHASES
 _STYLES = {OURS: ("#0072B2", "o"), BASELINE: ("#D55E00", "s"), LOW_BASELINE: ("#009E73", "^")}
 _SPARE_COLOURS = ("#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _PHASE_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7")
-_PANEL_INCHES, _MAX_BARS = 5.6, 40
+_COLUMNS, _PANEL_INCHES, _MAX_BARS = 2, 5.6, 40
 
 Style = tuple[str, str]
 Panel = tuple[Setting, str]
@@ -83,19 +83,23 @@ def against_n(points: Sequence[Point], plot: Plot) -> Figure:
 def by_phase(points: Sequence[Point]) -> Figure:
     """As shares, because the runtimes span orders of magnitude."""
     panels = _panels(points)
-    heights = [0.9 + 0.24 * min(len(group), _MAX_BARS) for group in panels.values()]
+    counts = [len(group) for group in panels.values()]
+    # Neighbours have room for as many bars, so that all are equally thick.
+    rooms = [max(counts[i - i % _COLUMNS :][:_COLUMNS]) for i in range(len(counts))]
+    heights = [0.9 + 0.24 * min(room, _MAX_BARS) for room in rooms]
     page, frames = _page("Runtime by phase", panels, heights, share=False, widen=1.25)
-    for axes, group in zip(frames, panels.values(), strict=True):
+    for axes, group, room in zip(frames, panels.values(), rooms, strict=True):
         rows, lefts = range(len(group)), [0.0] * len(group)
         for index, (phase, colour) in enumerate(zip(PHASES, _PHASE_COLOURS, strict=True)):
             shares = [p.mean.phase_seconds[index] / (p.mean.seconds or 1) for p in group]
             axes.barh(rows, shares, left=lefts, height=0.75, color=colour, label=phase)
             lefts = [left + share for left, share in zip(lefts, shares, strict=True)]
-        size = 9 * min(1, _MAX_BARS / len(group))
+        size = 9 * min(1, _MAX_BARS / room)
         for row, point in enumerate(group):
             axes.text(1.02, row, f"{figure(point.mean.seconds)} s", va="center", fontsize=size)
         axes.set_yticks(rows, [f"{p.series}, n = {p.run.n}" for p in group], fontsize=size)
-        axes.set(xlim=(0, 1), ylim=(len(group) - 0.5, -0.5))
+        axes.set(xlim=(0, 1), ylim=(room - 0.5, -0.5))
+        axes.spines["bottom"].set_position(("data", len(group) - 0.5))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.tick_params(axis="y", length=0)
         axes.spines["left"].set_visible(False)
@@ -120,7 +124,7 @@ def _page(
     share: bool,
     widen: float = 1,
 ) -> tuple[Figure, list[Axes]]:
-    columns = min(len(panels), 2)
+    columns = min(len(panels), _COLUMNS)
     rows = [max(heights[i : i + columns]) for i in range(0, len(panels), columns)]
     page = Figure((widen * _PANEL_INCHES * columns, sum(rows) + 0.9), layout="constrained")
     page.suptitle(title, fontweight="bold")

@@ -1,0 +1,118 @@
+from pathlib import Path
+
+import pytest
+
+from adkg.errors import UsageError
+from experiments.experiment import load
+from experiments.report import paper
+from experiments.report.points import Point
+from experiments.runs import Run
+
+SHIPPED = Path(__file__).parents[2] / "experiments"
+
+SAMPLE = """\
+[[sweep]]
+sizes = [4, 8]
+thresholds = ["t+1", "n-t"]
+curves = "ed25519"
+"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text):
+        path = tmp_path / "sweep.toml"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return load(path)
+
+    return read
+
+
+def test_only_the_sizes_are_needed(read):
+    assert read("sizes = 16").runs == [Run("adkg", "simulator", "ristretto255", 16, 5, 11)]
+
+
+def test_sweeps_inherit_from_the_top_and_share_no_run(read):
+    experiment = read("""
+        sizes = [7]
+        repeats = 2
+        wan = "aws"
+        [[sweep]]
+        thresholds = ["2t+1", "n-t", 5]
+        [[sweep]]
+        backend = "aws"
+        wan = "none"
+        t = 1
+        faults = "silent"
+        repeats = 1
+        [aws]
+        anything = 1
+    """)
+    assert experiment.runs == [
+        Run("adkg", "simulator", "ristretto255", 7, 2, 5, "none", 0, "aws"),
+        Run("adkg", "simulator", "ristretto255", 7, 2, 5, "none", 1, "aws"),
+        Run("adkg", "aws", "ristretto255", 7, 1, 3, "silent"),
+    ]
+    assert experiment.settings == {"simulator": {}, "aws": {"anything": 1}}
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        SAMPLE.encode("utf-8-sig"),
+        SAMPLE.encode("utf-16"),
+        SAMPLE.replace("\n", "\r\n"),
+        SAMPLE.replace(" ", "\N{NO-BREAK SPACE}"),
+        SAMPLE.replace("ed25519", " Ed25519").replace("n-t", "n - t"),
+        SAMPLE.replace("[[sweep]]", "[sweep]"),
+        f"```toml\n{SAMPLE}```\n",
+    ],
+)
+def test_a_file_means_the_same_however_it_was_saved(read, saved):
+    terms = [(run.curve, run.n, run.k) for run in read(saved).runs]
+    assert terms == [("ed25519", n, k) for n, k in [(4, 2), (4, 3), (8, 3), (8, 6)]]
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("", "'sizes' is missing"),
+        ("sizes = [4", "not valid TOML"),
+        ("size = [4]", "nearest known one is 'sizes'"),
+        (
+            "[[sweep]]\nsizes = 4\n[[sweep]]\nrepeat = 2",
+            "sweep 2: .*nearest known one is 'repeats'",
+        ),
+        ("sweep = [1]", "sweep 1: it must be a table"),
+        ("sizes = []", "sizes: the list is empty"),
+        ("sizes = [3]", "sizes: 3 is out of range"),
+        ("sizes = [4.0]", "not a whole number"),
+        ("sizes = 4\nrepeats = true", "repeats: True is not a whole number"),
+        ("sizes = 4\nrepeats = 0", "repeats: 0 is out of range"),
+        ("sizes = [7, 4]\nt = 2", "t: 2 is out of range at n = 4"),
+        ("sizes = 7\nthresholds = [6]", "at n = 7 and t = 2. Give 3 to 5"),
+        ("sizes = 4\nthresholds = '2t'", "nearest known one is '2t\\+1'"),
+        ("sizes = 4\ncurves = ['bls12381']", "nearest known one is 'bls12-381'"),
+        ("sizes = 4\nfaults = [1]", "use the key `t`"),
+        ("sizes = 4\nprotocol = 'baseline'\nfaults = 'bad-randex'", "baseline has no 'bad-randex'"),
+        ("sizes = 4\nbackend = 'aws'\nwan = 'aws'", "AWS has real delays"),
+        ("sizes = 4\n[timed]\nslowdwn = 2", "\\[timed\\]: .*nearest known one is 'slowdown'"),
+        ("sizes = 4\n[timed]\nuplink_mbit = nan", "uplink_mbit: nan is out of range"),
+        ("sizes = 4\n[local]\ntimeout_seconds = 'long'", "\\[local\\]: .*timeout_seconds"),
+        ("sizes = 4\n[simulator]\nseed = 1", "has no settings"),
+    ],
+)
+def test_a_mistake_is_named_with_its_place(read, text, complaint):
+    with pytest.raises(UsageError, match=f"sweep.toml: .*{complaint}"):
+        read(text)
+
+
+@pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.toml")), ids=lambda path: path.name)
+def test_every_shipped_file_has_both_protocols(path):
+    assert {run.protocol for run in load(path).runs} == {"adkg", "baseline"}
+
+
+def test_the_full_sweep_fills_every_cell_of_table_3():
+    points = [Point(run, [], None, None) for run in load(SHIPPED / "table3.toml").runs]
+    cells = {(p.series, p.run.curve, p.run.n) for p in points if p.setting.is_like_the_papers}
+    assert cells == {(*row, n) for row, sizes in paper.TABLE_3.items() for n in sizes}

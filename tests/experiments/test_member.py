@@ -1,0 +1,126 @@
+import asyncio
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import msgspec
+import pytest
+from click.testing import CliRunner
+
+from adkg.errors import AdkgError, UsageError
+from experiments import member
+from experiments.check import verify_key
+from experiments.runs import Run
+
+
+class Machines:
+    """Four homes, whose members share this process."""
+
+    def __init__(self, folder):
+        self.homes = {j: folder / f"home-{j}" for j in (1, 2, 3, 4)}
+        with ExitStack() as stack:
+            held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(4)]
+            self._ports = [listener.getsockname()[1] for listener in held]
+
+    def cards(self):
+        return [
+            CliRunner()
+            .invoke(member.card, [f"--home={home}", f"--name=m{j}", f"--address=127.0.0.1:{port}"])
+            .stdout
+            for (j, home), port in zip(self.homes.items(), self._ports, strict=True)
+        ]
+
+    def carry_out(self, fault="none", lead=1.0, allowed=600, present=(1, 2, 3, 4)):
+        run, cards = Run("adkg", "aws", "ristretto255", 4, 1, 3, fault), self.cards()
+        start = time.time() + lead
+        data = member.orders_for(run, cards, start, start + allowed)
+        orders = msgspec.json.decode(data, type=member.Orders)
+
+        async def together():
+            jobs = [member.take_part(self.homes[j], orders, self.homes[j] / "out") for j in present]
+            return await asyncio.gather(*jobs, return_exceptions=True)
+
+        errors = [error for error in asyncio.run(together()) if error]
+        return run, errors
+
+    def once_linked(self, fault):
+        """How long linking takes depends on what else the machine is doing."""
+        for lead in (0.7, 3, 10, 30):
+            run, errors = self.carry_out(fault, lead, 30 * lead)
+            if not any(member.NOT_LINKED in str(error) for error in errors):
+                break
+        return run, errors
+
+    def results(self):
+        return [member.read_result((home / "out").read_bytes()) for home in self.homes.values()]
+
+
+@pytest.fixture
+def machines(tmp_path):
+    return Machines(tmp_path)
+
+
+def test_the_same_homes_serve_runs_in_turn_and_everybody_leaves(machines):
+    keys = set()
+    for fault, blamed in [("none", []), ("silent", []), ("garbage", [1])]:
+        run, errors = machines.once_linked(fault)
+        assert errors == []
+        results = machines.results()
+        if run.faulty:
+            assert results.pop(0).node.status == "faulty"
+        keys.add(verify_key(run, results))
+        assert {j for result in results for j in result.node.blamed} == set(blamed)
+    assert len(keys) == 3
+
+
+def test_a_member_that_is_not_linked_by_the_start_says_who_is_missing(machines):
+    machines.cards()
+    (stale := machines.homes[4] / "out").write_text("an earlier result")
+    for lead in (0.3, 3, 30):
+        _, [error] = machines.carry_out(lead=lead, present=[4])
+        if "before it was ready" not in str(error):
+            break
+    assert f"member 4 {member.NOT_LINKED}. Missing: 1, 2, 3" in str(error)
+    assert not stale.exists()
+
+
+def test_orders_that_come_after_the_start_are_refused(machines):
+    _, [error] = machines.carry_out(lead=-5, present=[2])
+    assert member.NOT_LINKED in str(error)
+    assert "check this machine's clock" in str(error)
+
+
+def test_a_stalled_run_ends_at_the_deadline(machines, monkeypatch):
+    monkeypatch.setattr(member.Member, "send", lambda self, peer, frame: None)
+    for lead in (0.7, 3, 10, 30):
+        _, errors = machines.carry_out(lead=lead, allowed=lead / 2)
+        if all("deadline in the phase sharing" in str(error) for error in errors):
+            break
+    assert len(errors) == 4
+    assert "member 1 reached the deadline in the phase sharing" in str(errors[0])
+    assert "Not retired: 2, 3, 4." in str(errors[0])
+
+
+def test_the_coordinator_is_told_of_its_mistakes(machines):
+    run, cards = Run("adkg", "aws", "ristretto255", 4, 1, 3), machines.cards()
+    with pytest.raises(UsageError, match="needs 4 cards"):
+        member.orders_for(run, cards[:3], 100, 200)
+    with pytest.raises(UsageError, match="deadline is not after the start"):
+        member.orders_for(run, cards, 100, 60)
+    with pytest.raises(AdkgError, match="result cannot be read"):
+        member.read_result(b'{"node": ')
+
+
+def test_the_program_refuses_bad_orders_and_needs_neither_matplotlib_nor_boto3(tmp_path):
+    (orders := tmp_path / "orders").write_text("{}")
+    command = [sys.executable, "-X", "importtime", "-m", "experiments.member", "run"]
+    command += [f"--home={tmp_path}", f"--orders={orders}", f"--out={tmp_path / 'out'}"]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "holds no orders" in done.stderr
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "adkg.node.member" in imported
+    assert imported.isdisjoint({"matplotlib", "boto3"})
