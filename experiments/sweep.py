@@ -10,8 +10,6 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
 from pkgutil import resolve_name
-from types import ModuleType
-from typing import Any
 
 import msgspec
 from rich.console import Console
@@ -48,8 +46,7 @@ def fingerprint_of(experiment: Experiment) -> str:
 
 
 def factory_of(backend: str) -> BackendFactory:
-    found: Any = resolve_name(BACKENDS[backend])
-    factory: BackendFactory = found.backend if isinstance(found, ModuleType) else found
+    factory: BackendFactory = resolve_name(BACKENDS[backend])
     return factory
 
 

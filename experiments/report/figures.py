@@ -75,8 +75,7 @@ def against_n(points: Sequence[Point], plot: Plot) -> Figure:
     keys = [Line2D([], [], color=c, marker=m, label=str(s)) for s, (c, m) in styles.items()]
     if has_paper:
         keys.append(Line2D([], [], color="0.4", linestyle="--", label="published, on AWS"))
-    columns = min(len(keys), 4 if len(panels) > 1 else 2)
-    page.legend(handles=keys, loc="outside lower center", ncols=columns, frameon=False)
+    _add_legend(page, keys)
     return page
 
 
@@ -137,6 +136,14 @@ def _page(
         axes.spines[["top", "right"]].set_visible(False)
         frames.append(axes)
     return page, frames
+
+
+def _add_legend(page: Figure, keys: Sequence[Line2D]) -> None:
+    """In as many columns as fit, and with room made for its rows."""
+    column_inches = 0.75 + 0.075 * max(len(str(key.get_label())) for key in keys)
+    columns = max(1, min(len(keys), int(page.get_figwidth() / column_inches)))
+    page.set_figheight(page.get_figheight() + 0.22 * ((len(keys) - 1) // columns))
+    page.legend(handles=keys, loc="outside lower center", ncols=columns, frameon=False)
 
 
 def _draw_ours(axes: Axes, line: Sequence[Point], plot: Plot, style: Style) -> None:
