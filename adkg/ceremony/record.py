@@ -126,6 +126,9 @@ class Record:
             self.verify()
             self._is_verified = True
 
+    def _label(self, index: int) -> str:
+        return self._terms.label(index)
+
     def _shared_key(self) -> SharedKey:
         try:
             return SharedKey(self.curve, self.domain, self.threshold, self._points)

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import click
 
-from adkg.cli import keys, one_machine, operators, use
+from adkg.cli import amt, keys, one_machine, operators, use
 from adkg.errors import AdkgError, UsageError
 
 _COMMANDS = (
@@ -15,6 +15,7 @@ _COMMANDS = (
     *(operators.status, operators.abort, keys.export, keys.verify),
     *(use.sign, use.partial, use.combine, use.verify_signature),
     *(use.encrypt, use.partial_decrypt, use.decrypt, use.partial_coin, use.coin),
+    amt.amt,
 )
 
 

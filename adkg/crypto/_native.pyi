@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from typing import Self, final
 
 __all__ = [
+    "AmtDealing",
+    "AmtPlayer",
+    "AmtSharing",
     "Base",
     "Code",
     "CoinKey",
@@ -11,9 +14,11 @@ __all__ = [
     "Evaluation",
     "Handshake",
     "InvalidData",
+    "KzgPolynomial",
     "Nonces",
     "Opening",
     "Party",
+    "Powers",
     "SampleShares",
     "Secret",
     "Sender",
@@ -346,3 +351,84 @@ class SampleShares:
         """What they must aggregate to."""
     def aggregate(self, fast: bool | None = None) -> bytes:
         """With fast or naive Lagrange coefficients, or by default whichever is cheaper."""
+
+@final
+class Powers:
+    """Verified powers of tau, for polynomials of exactly t coefficients."""
+
+    @staticmethod
+    def create(t: int) -> Powers: ...
+    @staticmethod
+    def decode(t: int, contributions: int, data: bytes) -> Powers: ...
+    @staticmethod
+    def encoded_size(t: int, contributions: int) -> int: ...
+    def contribute(self) -> Powers: ...
+    def encode(self) -> bytes: ...
+    def receipts(self) -> list[bytes]: ...
+    @property
+    def t(self) -> int: ...
+    @property
+    def max_batch(self) -> int: ...
+    def verify(
+        self, commitment: bytes, points: Sequence[bytes], values: Sequence[bytes], proof: bytes
+    ) -> None:
+        """A KZG proof."""
+
+@final
+class KzgPolynomial:
+    def __new__(cls, powers: Powers, coefficients: Sequence[bytes] | None = None) -> Self: ...
+    def commit(self) -> bytes: ...
+    def prove(self, points: Sequence[bytes]) -> tuple[list[bytes], bytes]:
+        """The values, and their proof."""
+
+@final
+class AmtDealing:
+    """A polynomial, with every share and its tree of proofs. Secret."""
+
+    def erase(self) -> None: ...
+
+@final
+class AmtPlayer:
+    """One member of a sharing or a key generation. `scheme` is amt, or kzg for the baselines."""
+
+    def __new__(
+        cls,
+        powers: Powers,
+        scheme: str,
+        n: int,
+        is_keygen: bool,
+        session: bytes,
+        me: int,
+        seed: Secret,
+    ) -> Self: ...
+    def erase(self) -> None: ...
+    def encryption_key(self) -> bytes: ...
+    def deal(self, secret: Secret | None = None) -> AmtDealing: ...
+    def announce(self, dealing: AmtDealing) -> bytes: ...
+    def messages(self, dealing: AmtDealing, keys: dict[int, bytes]) -> dict[int, bytes]:
+        """The share and proof for each of these members that has a valid encryption key."""
+    def accept(self, announcements: dict[int, bytes]) -> list[int]:
+        """Keep the valid ones, and return the other dealers."""
+    def receive(
+        self, keys: dict[int, bytes], messages: dict[int, bytes]
+    ) -> tuple[list[int], int, int]:
+        """The accepted dealers without a good share, and the batch and single checks it took."""
+    def answer(self, dealing: AmtDealing, complainers: Sequence[int]) -> bytes: ...
+    def verify_answer(self, dealer: int, complainers: Sequence[int], answer: bytes) -> None: ...
+    def finish(self, qualified: Sequence[int]) -> AmtSharing: ...
+
+@final
+class AmtSharing:
+    """The sum of the qualified dealings, with this member's share of it. Secret."""
+
+    @property
+    def commitment(self) -> bytes: ...
+    def share(self) -> Secret: ...
+    def reveal(self) -> bytes: ...
+    def reconstruct(self, revealed: dict[int, bytes]) -> tuple[Secret | None, list[int], int]:
+        """The secret if t are good, the members found to be wrong, and the pairings it took."""
+    def public_share(self, seed: Secret) -> bytes: ...
+    def public_shares(
+        self, messages: dict[int, bytes], seed: Secret
+    ) -> tuple[list[bytes], list[int]]:
+        """The public key and then every public share, and the senders of wrong messages."""

@@ -2,20 +2,42 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Protocol, Self, TypeVar
 
 from msgspec import Struct
 
 from adkg.ceremony import files
 from adkg.ceremony.files import StrPath
-from adkg.ceremony.key import Key
-from adkg.ceremony.record import Record
-from adkg.crypto import InvalidData
+from adkg.crypto import InvalidData, Secret, SharedKey
 from adkg.errors import AdkgError, UsageError
 
 T = TypeVar("T")
 
 _SUBJECTS = {"signature": "message", "decryption": "ciphertext", "coin": "label"}
+
+
+class PublicSide(Protocol):
+    """A record, or the public key of an AMT key generation."""
+
+    curve: str
+    n: int
+    threshold: int
+    epoch: int
+    public_key: bytes
+
+    def _shared_key(self) -> SharedKey: ...
+    def _verify_once(self) -> None: ...
+    def _label(self, index: int) -> str: ...
+
+
+class Holding(Protocol):
+    """One member's key, from either kind of key generation."""
+
+    index: int
+
+    @property
+    def record(self) -> PublicSide: ...
+    def _share(self) -> Secret: ...
 
 
 class Partial(Struct, frozen=True):
@@ -54,7 +76,7 @@ class Partial(Struct, frozen=True):
         return f"<Partial {self.kind} of member {self.index}>"
 
     @classmethod
-    def _of(cls, key: Key, kind: str, subject: bytes, value: bytes) -> Self:
+    def _of(cls, key: Holding, kind: str, subject: bytes, value: bytes) -> Self:
         record = key.record
         return cls(kind, record.curve, record.public_key, record.epoch, key.index, subject, value)
 
@@ -87,7 +109,7 @@ Pile = Iterable[Partial | StrPath]
 
 
 def combine_pile(
-    record: Record,
+    record: PublicSide,
     pile: Pile,
     kind: str,
     subject: bytes,
@@ -107,7 +129,7 @@ def combine_pile(
     listed, good = list(offers), dict[int, bytes]()
     wrong = set(find_bad(listed))
     for position, (member, value) in enumerate(listed):
-        place, label = offers[member, value], record._terms.label(member)
+        place, label = offers[member, value], record._label(member)
         if position in wrong:
             message = f"{place}: the partial of {label} is invalid: it does not verify."
             rejected.append(Rejection(member, "invalid", message))
@@ -125,7 +147,7 @@ def combine_pile(
 
 
 def _sift(
-    record: Record, pile: Pile, kind: str, subject: bytes
+    record: PublicSide, pile: Pile, kind: str, subject: bytes
 ) -> tuple[dict[tuple[int, bytes], str], list[Rejection]]:
     """The distinct partials that say they are for this, with their places, and the others."""
     offers: dict[tuple[int, bytes], str] = {}
@@ -150,7 +172,7 @@ def _sift(
 
 
 def _mismatch(
-    record: Record, partial: Partial, kind: str, subject: bytes
+    record: PublicSide, partial: Partial, kind: str, subject: bytes
 ) -> tuple[str, str] | None:
     if partial.kind != kind:
         return "other-kind", f"is for a {partial.kind}, not a {kind}. Ask for the right one."
@@ -172,6 +194,6 @@ def _mismatch(
     return None
 
 
-def _repeated(record: Record, member: int, place: str) -> Rejection:
-    message = f"{place}: the partial of {record._terms.label(member)} is repeated, and counts once."
+def _repeated(record: PublicSide, member: int, place: str) -> Rejection:
+    message = f"{place}: the partial of {record._label(member)} is repeated, and counts once."
     return Rejection(member, "repeated", message)

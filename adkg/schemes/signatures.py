@@ -3,8 +3,6 @@
 from functools import partial
 from hashlib import sha256
 
-from adkg.ceremony.key import Key
-from adkg.ceremony.record import Record
 from adkg.crypto import (
     BLS_CURVES,
     FROST_CURVES,
@@ -14,17 +12,17 @@ from adkg.crypto import (
 )
 from adkg.errors import AdkgError, UsageError
 from adkg.protocols.committee import resolve_curve
-from adkg.schemes.partials import Combined, Partial, Pile, combine_pile
+from adkg.schemes.partials import Combined, Holding, Partial, Pile, PublicSide, combine_pile
 
 
-def partial_sign(key: Key, message: bytes) -> Partial:
+def partial_sign(key: Holding, message: bytes) -> Partial:
     """This member's share of a BLS signature."""
     _require_bls(key.record)
     value = key.record._shared_key().bls_sign(key._share(), message)
     return Partial._of(key, "signature", sha256(message).digest(), value)
 
 
-def combine(record: Record, partials: Pile, message: bytes) -> Combined:
+def combine(record: PublicSide, partials: Pile, message: bytes) -> Combined:
     """The BLS signature, if k of the partials are good. It has been verified."""
     _require_bls(record)
     key = record._shared_key()
@@ -57,7 +55,7 @@ def require_signing(curve: str) -> None:
         )
 
 
-def _require_bls(record: Record) -> None:
+def _require_bls(record: PublicSide) -> None:
     require_signing(record.curve)
     if record.curve not in BLS_CURVES:
         raise UsageError(

@@ -4,6 +4,7 @@
 //! `docs/protocol.md`. Members are numbered from 1. Bytes that come from a peer may yield
 //! [`Invalid`], never a panic.
 
+pub mod amt;
 pub mod batch;
 pub mod commitment;
 pub mod curve;

@@ -64,14 +64,11 @@ impl<F: PrimeField> Ntt<F> {
         Self { roots }
     }
 
-    /// From coefficients to values.
-    pub fn forward<V: Vector<F>>(&self, values: &mut [V], block: usize) {
-        let size = values.len();
-        if size == 1 {
-            return;
-        }
-        let (low, high) = values.split_at_mut(size / 2);
-        for (a, b) in low.iter_mut().zip(high.iter_mut()) {
+    /// One step of `forward`: a block's remainder becomes its two children's.
+    #[inline]
+    pub fn split<V: Vector<F>>(&self, values: &mut [V], block: usize) {
+        let (low, high) = values.split_at_mut(values.len() / 2);
+        for (a, b) in low.iter_mut().zip(high) {
             let mut twisted = *b;
             if block != 0 {
                 twisted *= &self.roots[block];
@@ -80,6 +77,13 @@ impl<F: PrimeField> Ntt<F> {
             *a += &twisted;
             *b -= &twisted;
         }
+    }
+
+    /// From coefficients to values.
+    pub fn forward<V: Vector<F>>(&self, values: &mut [V], block: usize) {
+        let size = values.len();
+        self.split(values, block);
+        let (low, high) = values.split_at_mut(size / 2);
         if size > 2 {
             join(size, || self.forward(low, 2 * block), || self.forward(high, 2 * block + 1));
         }

@@ -33,6 +33,7 @@ macro_rules! on_key_curve {
     };
 }
 
+mod amt;
 mod curves;
 mod handle;
 mod mpc;
@@ -91,6 +92,7 @@ mod _native {
     #[pymodule_export]
     use super::{
         InvalidData,
+        amt::{AmtDealing, AmtPlayer, AmtSharing, KzgPolynomial, Powers},
         curves::{
             back_ends, check_point, hash_to_curve, multi_exp, point_size, repeat_unit,
             verify_degree,

@@ -1,0 +1,115 @@
+"""The powers of tau for one threshold, and the ceremony that makes them."""
+
+import os
+import struct
+from pathlib import Path
+from typing import Self
+
+from adkg.ceremony.files import StrPath
+from adkg.crypto import InvalidData, Powers
+from adkg.errors import AdkgError, UsageError
+
+MAX_THRESHOLD, MAX_CONTRIBUTIONS = 1 << 20, 1 << 16
+
+_MAGIC, _VERSION = b"adkg-powers\x00", 1
+_HEADER = struct.Struct(">12sHII")
+_FRESH_COPY = "Get a fresh copy of the file."
+
+
+class Parameters:
+    """Verified parameters. They are safe if one contributor was honest."""
+
+    def __init__(self, powers: Powers) -> None:
+        self._powers, self.t = powers, powers.t
+        self.receipts = [receipt.hex() for receipt in powers.receipts()]
+        """One for each contribution. A contributor checks that its own is still among them."""
+        self.fingerprint = self.receipts[-1]
+
+    def __repr__(self) -> str:
+        return f"<Parameters {self.fingerprint[:16]}: t = {self.t}>"
+
+    @classmethod
+    def create(cls, t: int) -> Self:
+        """New parameters for exactly this threshold, with a first contribution."""
+        if not (isinstance(t, int) and 2 <= t <= MAX_THRESHOLD):
+            raise UsageError(f"threshold {t!r} is not possible. Use from 2 to {MAX_THRESHOLD}.")
+        return cls(Powers.create(t))
+
+    def contribute(self) -> Self:
+        """These parameters with fresh randomness multiplied in, which is wiped at once."""
+        if len(self.receipts) == MAX_CONTRIBUTIONS:
+            raise UsageError(
+                f"there are {MAX_CONTRIBUTIONS} contributions already. Use them as is."
+            )
+        return type(self)(self._powers.contribute())
+
+    @classmethod
+    def load(cls, path: StrPath, t: int | None = None) -> Self:
+        """Read and verify a file. With `t`, refuse one for any other threshold."""
+        try:
+            with Path(path).open("rb") as file:
+                header = file.read(_HEADER.size)
+                size = Powers.encoded_size(*_read_header(header, t, str(path)))
+                return cls.from_bytes(header + file.read(size + 1), t, str(path))
+        except OSError as error:
+            raise UsageError(f"{path}: cannot read it: {error.strerror}. Check the path.") from None
+
+    @classmethod
+    def from_bytes(cls, data: bytes, t: int | None = None, place: str = "parameters") -> Self:
+        sizes, body = _read_header(data[: _HEADER.size], t, place), data[_HEADER.size :]
+        if len(body) != (size := Powers.encoded_size(*sizes)):
+            raise UsageError(
+                f"{place}: it is {'longer' if len(body) > size else 'shorter'} than parameters for "
+                f"t = {sizes[0]} with {sizes[1]} contributions. {_FRESH_COPY}"
+            )
+        try:
+            return cls(Powers.decode(*sizes, body))
+        except InvalidData as error:
+            raise AdkgError(
+                f"{place} is not valid: {error}. Do not use it: go back to the last contribution "
+                "that verifies."
+            ) from None
+
+    def to_bytes(self) -> bytes:
+        return _HEADER.pack(_MAGIC, _VERSION, self.t, len(self.receipts)) + self._powers.encode()
+
+    def save(self, path: StrPath) -> None:
+        """To a new file."""
+        refuse_existing(path)
+        try:
+            with Path(path).open("xb") as file:
+                try:
+                    file.write(self.to_bytes())
+                    file.flush()
+                    os.fsync(file.fileno())
+                except OSError:
+                    Path(path).unlink()
+                    raise
+        except OSError as error:
+            raise UsageError(
+                f"{path}: cannot write it: {error.strerror}. Choose another."
+            ) from None
+
+
+def refuse_existing(path: StrPath) -> None:
+    if os.path.lexists(path):
+        raise UsageError(f"{path}: it exists already, and is never replaced. Choose another name.")
+
+
+def _read_header(header: bytes, wanted: int | None, place: str) -> tuple[int, int]:
+    if len(header) < _HEADER.size or not header.startswith(_MAGIC):
+        raise UsageError(f"{place}: it is not a file of adkg parameters. Check the path.")
+    _, version, t, contributions = _HEADER.unpack(header)
+    if version != _VERSION:
+        raise UsageError(
+            f"{place}: it has format version {version}, and this adkg reads version {_VERSION}. "
+            "Upgrade adkg."
+        )
+    if not (2 <= t <= MAX_THRESHOLD and 1 <= contributions <= MAX_CONTRIBUTIONS):
+        raise UsageError(f"{place}: its threshold or contributions are out of range. {_FRESH_COPY}")
+    if wanted not in (None, t):
+        raise UsageError(
+            f"{place}: it is for t = {t}, not {wanted}. Each threshold needs a set-up of its own: "
+            "with spare powers, a dealer could raise the degree."
+        )
+    return t, contributions
