@@ -174,6 +174,7 @@ class Party:
 
     `operation` is keygen, refresh, reshare (from `holders`: their n, k and domain), sample (a
     `batch` of polynomials) or input (a `batch` of values). Old holder i is dealer n + i.
+    A `salt` enters all its randomness but the one-use key.
     """
 
     def __new__(
@@ -189,6 +190,7 @@ class Party:
         operation: str = "keygen",
         batch: int = 1,
         holders: tuple[int, int, str] | None = None,
+        salt: Secret | None = None,
     ) -> Self: ...
     def erase(self) -> None:
         """Wipe its keys and every Share, CoinKey and Evaluation that it made."""

@@ -15,7 +15,7 @@ class Field:
 
     def encode(self, value: int) -> bytes:
         if not isinstance(value, int):  # The message must not quote what may be a secret.
-            raise UsageError(f"values must be integers, not {type(value).__name__}. Scale them.")
+            raise UsageError(f"values must be integers, not {type(value).__name__}. Convert them.")
         return (value % self.order).to_bytes(32, self._byte_order)
 
     def decode(self, scalars: Iterable[bytes]) -> list[int]:

@@ -90,7 +90,8 @@ class ComputingNode:
             seed = self._spend(card)
             runner = self.make_runner(seed)
             self._wiring = Wiring(way, roster, addresses, runner, lambda _: None)
-            session = Session(runner, committee, seed, self._budget)
+            # With the card's seed alone, a restored home would mask other inputs in the same way.
+            session = Session(runner, committee, seed, self._budget, salt=Secret.random())
             await self._wiring.run(
                 session._drive(program, results.append), linger_after(self._finished, linger)
             )
@@ -111,7 +112,7 @@ class ComputingNode:
         self._wiring.carrier.send(peer, frame)
 
     def _spend(self, card: Card) -> Secret:
-        """The seed leaves the disk first. A second run would mask other values in the same way."""
+        """The seed leaves the disk first, since a second run would contradict the first."""
         home, path = self._home, self._home._seed_path(card)
         spent = UsageError(
             f"{self._ceremony._place}: the card of {card.name} has been used, and a computation "

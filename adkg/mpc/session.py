@@ -31,12 +31,19 @@ def check_arguments(program: object, budget: int) -> None:
 class Session:
     """All members must make the same calls, in the same order and one at a time."""
 
-    def __init__(self, runner: Runner, committee: Committee, seed: Secret, budget: int) -> None:
+    def __init__(
+        self,
+        runner: Runner,
+        committee: Committee,
+        seed: Secret,
+        budget: int,
+        salt: Secret | None = None,
+    ) -> None:
         self.me, self.n, self.t = runner.channel.me, committee.n, committee.t
         self._runner, self._field = runner, Field(committee.curve)
         self.order = self._field.order
         """Values are integers modulo this prime."""
-        self._computation = Computation(runner.channel, committee, seed, budget)
+        self._computation = Computation(runner.channel, committee, seed, budget, salt)
         self._masks: tuple[Shared, Shared] | None = None
         self._is_busy = False
         self._is_over, self._ended = False, Signal(runner.channel)

@@ -1,9 +1,9 @@
 """A shared vector, and the arithmetic on it that needs no messages."""
 
-from collections.abc import Iterable, Sequence
-from typing import Literal, Self
+from collections.abc import Sequence
+from typing import Self
 
-from adkg.crypto import Vector, largest_scalar
+from adkg.crypto import Vector, field
 from adkg.errors import UsageError
 
 MAX_LENGTH = 1 << 16
@@ -12,20 +12,7 @@ Term = tuple[int, int, int]
 """A weight, a source and an entry of that."""
 
 
-class Field:
-    """The scalars of a curve, as Python integers."""
-
-    def __init__(self, curve: str) -> None:
-        largest, is_big = largest_scalar(curve)
-        self._byte_order: Literal["big", "little"] = "big" if is_big else "little"
-        self.order = int.from_bytes(largest, self._byte_order) + 1
-
-    def encode(self, value: int) -> bytes:
-        return (value % self.order).to_bytes(32, self._byte_order)
-
-    def decode(self, scalars: Iterable[bytes]) -> list[int]:
-        return [int.from_bytes(scalar, self._byte_order) for scalar in scalars]
-
+class Field(field.Field):
     def check(self, x: object) -> "Shared":
         """Each session has a field of its own, which marks its vectors."""
         if not isinstance(x, Shared):

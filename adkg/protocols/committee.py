@@ -66,13 +66,13 @@ class Committee(Struct, frozen=True, dict=True):
         """Guests have nothing to say to each other."""
         return [j for j in self.participants if j != me and min(j, me) <= self.n]
 
-    def party(self, me: int, seed: Secret) -> Party:
+    def party(self, me: int, seed: Secret, salt: Secret | None = None) -> Party:
         keys = list(self.encryption_keys)
         for j in self.absent:  # A key whose secret nobody has.
             keys[j - 1] = hash_to_curve("ristretto255", b"adkg-v1-absent", self.sid + j.to_bytes(2))
         held = self.holders
         old = (len(held.identity_keys), held.k, held.domain) if held else None
-        purpose = self.domain, self.operation, self.batch, old
+        purpose = self.domain, self.operation, self.batch, old, salt
         return Party(self.curve, self.sid, self.t, self.k, me, seed, keys, *purpose)
 
 

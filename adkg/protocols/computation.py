@@ -30,8 +30,15 @@ def computing(committee: Committee) -> Committee:
 class Computation:
     """One member's side. All its steps together may send `budget` bytes to each other member."""
 
-    def __init__(self, channel: Channel, committee: Committee, seed: Secret, budget: int) -> None:
-        self._channel, self._committee, self._seed = channel, committee, seed
+    def __init__(
+        self,
+        channel: Channel,
+        committee: Committee,
+        seed: Secret,
+        budget: int,
+        salt: Secret | None = None,
+    ) -> None:
+        self._channel, self._committee, self._seed, self._salt = channel, committee, seed, salt
         self._budget, self._spent = budget, opening_budget(0)
         self._scopes, self._parties = Scopes(channel), list[Party]()
         self._samplings: list[Sampling] = []
@@ -71,7 +78,7 @@ class Computation:
     async def open(self, r: Vector, factors: tuple[Vector, Vector] | None = None) -> list[bytes]:
         """The values of r, or of x * y + r."""
         committee = replace(self._committee, sid=self._next_sid("open"))
-        party = committee.party(self._channel.me, self._seed)
+        party = committee.party(self._channel.me, self._seed, self._salt)
         self._parties.append(party)
         opening = Opening(party, r, factors)
         scope = self._open_scope(committee, opening_budget(opening.size))
@@ -88,14 +95,15 @@ class Computation:
     def erase(self) -> None:
         for party in self._parties:
             party.erase()
-        self._seed.erase()
+        for secret in filter(None, (self._seed, self._salt)):
+            secret.erase()
 
     def _begin(self, operation: str, batch: int, degree: int = 0) -> tuple[Scope, Committee, Party]:
         k = max(degree, self._committee.t) + 1
         sid = self._next_sid(operation, k, batch)
         committee = replace(self._committee, sid=sid, k=k, operation=operation, batch=batch)
         scope = self._open_scope(committee, peer_budget(committee))
-        self._parties.append(committee.party(self._channel.me, self._seed))
+        self._parties.append(committee.party(self._channel.me, self._seed, self._salt))
         return scope, committee, self._parties[-1]
 
     def _next_sid(self, *description: str | int) -> bytes:

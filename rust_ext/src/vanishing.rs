@@ -79,10 +79,10 @@ impl<'a, F: PrimeField> Newton<'a, F> {
     /// On entry `terms` hold what all earlier coefficients contribute, and on return the coefficients.
     fn solve(&self, terms: &mut [F], inverses: &[F], levels: &[Vec<Vec<F>>]) {
         let Some((links, deeper)) = levels.split_first() else {
-            for m in 0..terms.len() {
+            for (m, inverse) in inverses.iter().enumerate().take(terms.len()) {
                 let (earlier, rest) = terms.split_at_mut(m);
                 accumulate(earlier.iter().rev().zip(&self.sums[1..]), &mut rest[0]);
-                rest[0] *= &inverses[m];
+                rest[0] *= inverse;
             }
             return;
         };

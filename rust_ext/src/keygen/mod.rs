@@ -161,6 +161,12 @@ impl Party {
         })
     }
 
+    /// Make all randomness but the decryption key depend on `salt` too.
+    pub fn salted(mut self, salt: &Secret) -> Self {
+        self.seed = self.randomness("salted").secret(salt).to_secret();
+        self
+    }
+
     /// A source of secret randomness for the purpose that `label` names.
     pub fn randomness(&self, label: &str) -> Hash {
         self.parameters.hash(label).secret(&self.seed)

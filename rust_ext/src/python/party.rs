@@ -87,7 +87,7 @@ pub(super) fn scalars<C: Curve>(shares: &[Py<Share>]) -> Result<Vec<Arc<Scalars<
 #[pymethods]
 impl Party {
     #[new]
-    #[pyo3(signature = (curve, sid, t, k, me, seed, encryption_keys, domain="integers", operation="keygen", batch=1, holders=None))]
+    #[pyo3(signature = (curve, sid, t, k, me, seed, encryption_keys, domain="integers", operation="keygen", batch=1, holders=None, salt=None))]
     #[expect(clippy::too_many_arguments, reason = "the committee, as Python passes it")]
     fn new(
         curve: &str,
@@ -101,6 +101,7 @@ impl Party {
         operation: &str,
         batch: usize,
         holders: Option<(usize, usize, String)>,
+        salt: Option<&Secret>,
     ) -> Result<Self> {
         let curve = CurveName::parse(curve)?;
         let parse = |name: &str| on_curve!(curve, C => Domain::parse::<<C as Curve>::Scalar>(name));
@@ -117,8 +118,11 @@ impl Party {
         let parameters = Parameters::with(purpose, sid, encryption_keys.len(), t, k)?;
         let parameters = Parameters { domain: parse(domain)?, ..parameters };
         let seed = (*seed.get()?).clone();
-        let party =
-            Handle::new(keygen::Party::new(parameters, me, seed, &slices(&encryption_keys))?);
+        let party = keygen::Party::new(parameters, me, seed, &slices(&encryption_keys))?;
+        let party = Handle::new(match salt {
+            Some(salt) => party.salted(&*salt.get()?),
+            None => party,
+        });
         Ok(Self { curve, parameters, party, secrets: Mutex::default() })
     }
 
