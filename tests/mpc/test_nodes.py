@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 from collections import defaultdict
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -255,3 +256,22 @@ def test_the_example_finds_the_inner_product():
 def test_the_manuals_program_runs():
     [_, rest] = (ROOT / "docs" / "mpc.md").read_text().split("```python\n")
     assert output_of("-c", rest.partition("```")[0]) == "{1: 32, 2: 32, 3: 32}\n"
+
+
+def test_a_wholly_restored_home_masks_its_inputs_anew(homes, ceremony):
+    [seed] = seeds(homes[1])
+    backup, runs = seed.read_bytes(), []
+
+    async def deal_and_leave(session):
+        with suppress(TimeoutError):
+            await asyncio.wait_for(session.input(1, 1, [SECRET]), 1)
+
+    for _ in range(2):
+        seed.write_bytes(backup)
+        seed.with_suffix(".used").unlink(missing_ok=True)
+        runs.append([])
+        transport = Mailbox(1, defaultdict(asyncio.Queue), runs[-1])
+        virtually(mpc.run(homes[1], ceremony, deal_and_leave, transport=transport, linger=0))
+    first, second = (max(packets, key=len) for packets in runs)
+    assert len(first) == len(second) > 300
+    assert first != second
