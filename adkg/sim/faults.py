@@ -52,7 +52,8 @@ class Crash(Adversary):
     """Stops for good at a random message, most likely in the middle of a broadcast."""
 
     def start(self) -> None:
-        self._left = self.random.randrange(1, 12 * (self.n - 1))
+        is_guest = self.me > self.n  # All that it has to say is its handover.
+        self._left = self.random.randrange(1, self.n if is_guest else 12 * (self.n - 1))
 
     def send(self, recipient: int, message: Message) -> Sent:
         self._left -= 1
@@ -78,8 +79,10 @@ class Equivocate(_Attacker):
             case m.Propose(topic=m.DEALINGS) if recipient in self.victims:
                 yield self._other
             case m.Propose(topic=m.PROPOSALS) if recipient in self.victims:
-                everyone = bitmap.pack(range(1, self.n + 1), self.n)
-                yield replace(message, payload=everyone + message.payload[len(everyone) :])
+                count = len(self._committee.leaders)
+                size = bitmap.size(count)
+                dealers = *range(1, self.n + 1), *bitmap.unpack(message.payload[:size])
+                yield replace(message, payload=bitmap.pack(dealers, count) + message.payload[size:])
             case m.Handover() if recipient in self.victims:
                 yield self._other_handover
             case _:
@@ -269,7 +272,9 @@ class Flood(_Attacker):
         for r in range(2, m.MAX_ROUND + 1):
             votes = [m.Vote(step, r, m.ONE, everyone) for step in steps]
             self.inject(m.encode([*votes, m.Coin(1, r, self.scalars(3))]))
-        self.inject(m.encode([m.Fetch(), *(m.Need(j) for j in range(1, self.n + 1))]))
+        needs = (m.Need(j) for j in range(1, len(self._committee.leaders) + 1))
+        for frame in m.pack([m.Fetch(), *needs]):
+            self.inject(frame)
         size = 1 << 15
         for _ in range(2 * peer_budget(self._committee) // size):
             junk = m.encode([m.Propose(self.random.randbytes(size), topic=127)])

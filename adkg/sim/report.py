@@ -65,6 +65,7 @@ class Report(Struct):
     record: Record
     """With the signatures that any honest member collected."""
     nodes: list[NodeReport]
+    """The members, and then any old holders who have no seat."""
     keys: dict[int, Key]
     """Of the honest members."""
     seed: int | None = None
@@ -79,6 +80,7 @@ class Report(Struct):
         """What `--json` prints."""
         record = self.record
         values = summary(record.curve, record.faults, record.threshold, self.nodes, self.seed)
+        values["n"] = record.n  # The nodes include guests.
         return values | {"public_key": record.public_key.hex(), "dealers": record.dealers}
 
 

@@ -109,15 +109,25 @@ class Split(Schedule):
             case messages.Vote(Step.EST1, 1, value, instances):
                 for part in _odd_and_even(instances):
                     yield messages.Vote(Step.EST1, 1, value, part)
-            case messages.Ready(instances, b"", topic=messages.PROPOSALS):
+            case messages.Ready(instances, digests, topic=messages.PROPOSALS) if _is_whole(message):
+                voted = bitmap.unpack(instances)
+                width = len(digests) // len(voted)
+                values = {j: digests[i * width : (i + 1) * width] for i, j in enumerate(voted)}
                 for part in _odd_and_even(instances):
-                    yield messages.Ready(part, b"", topic=messages.PROPOSALS)
+                    own = b"".join(values[j] for j in bitmap.unpack(part))
+                    yield messages.Ready(part, own, topic=messages.PROPOSALS)
             case _:
                 yield message
 
 
 def _is_target(message: messages.Ready | messages.Vote) -> bool:
     return all(instance % 2 for instance in bitmap.unpack(message.instances))
+
+
+def _is_whole(message: messages.Ready) -> bool:
+    """A damaged one must arrive as it is."""
+    count = len(bitmap.unpack(message.instances))
+    return count > 0 and len(message.digests) % count == 0
 
 
 def _odd_and_even(instances: bytes) -> Iterator[bytes]:

@@ -204,13 +204,16 @@ class Simulation:
 
     def _report(self) -> Report:
         nodes, ceremony = list(self._nodes.values()), self.ceremony
-        if stuck := [f"member {n.index} in {n.phase}" for n in nodes if n.status == "failed"]:
+        if stuck := [
+            f"{'member' if node.index <= ceremony.n else 'guest'} {node.index} in {node.phase}"
+            for node in nodes
+            if node.status == "failed"
+        ]:
+            terms = ceremony.curve, ceremony.faults, ceremony.threshold
             raise Stalled(
                 f"the run with seed {self._seed} stalled: no message is left, with "
                 f"{', '.join(stuck[:8])}{' and more' * (len(stuck) > 8)}.",
-                report.summary(
-                    ceremony.curve, ceremony.faults, ceremony.threshold, nodes, self._seed
-                ),
+                report.summary(*terms, nodes, self._seed) | {"n": ceremony.n},
             )
         keys = {j: self._key_of(j) for j in self._honest}
         record = report.agreed_record(keys)

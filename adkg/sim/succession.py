@@ -28,11 +28,11 @@ def refresh(
     seed: int = 0,
     wan: str | None = None,
 ) -> Report:
-    """New shares for the same members. Those without a share are absent, unless they are faulty."""
+    """New shares for the same members. Honest ones without a share are absent."""
     old, faulty = _cast_of(previous), faulty or {}
     lacking = [j for j, actor in enumerate(old, 1) if not actor.share and j not in faulty]
     random = _random(previous, seed)
-    actors = _with_cards(old, {*absent, *lacking}, random)
+    actors = _with_cards(old, {*absent, *lacking, *previous.record._terms.absent}, random)
     ceremony = plan([a.card for a in actors if a.card], refresh=previous.record, coin=coin)
     return _run(ceremony, actors, old, faulty, {}, random, schedule, seed, wan)
 
@@ -43,6 +43,7 @@ def reshare(
     *,
     t: int | None = None,
     k: int | None = None,
+    domain: str | None = None,
     faulty: Faulty | None = None,
     faulty_leavers: Faulty | None = None,
     absent: Collection[int] = (),
@@ -59,15 +60,19 @@ def reshare(
     t, k = resolve_thresholds(len(members), t, k)
     if strangers := [i for i in members if i is not None and i not in range(1, len(old) + 1)]:
         raise UsageError(f"members: there is no old member {strangers[0]}. Use 1 to {len(old)}.")
+    if both := [j for j in absent if j in (faulty or {})]:
+        raise UsageError(
+            f"faulty: member {both[0]} is absent, and only hands over. Name its old number in "
+            "`faulty_leavers`."
+        )
     epoch = previous.record.epoch + 1
     actors = [
         Actor.new(f"test-{epoch}.{j}", random) if i is None else old[i - 1]
         for j, i in enumerate(members, 1)
     ]
     actors = _with_cards(actors, absent, random)
-    ceremony = plan(
-        [a.card for a in actors if a.card], t=t, k=k, reshare=previous.record, coin=coin
-    )
+    cards = [actor.card for actor in actors if actor.card]
+    ceremony = plan(cards, t=t, k=k, domain=domain, reshare=previous.record, coin=coin)
     return _run(
         ceremony, actors, old, faulty or {}, faulty_leavers or {}, random, schedule, seed, wan
     )
