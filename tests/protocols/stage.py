@@ -6,27 +6,31 @@ from functools import partial
 from random import Random
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from adkg.ceremony.runner import Runner, Timing
 from adkg.crypto import Party, Secret, digest
 from adkg.protocols import messages
 from adkg.protocols.channel import Signal
-from adkg.protocols.committee import Committee, resolve_thresholds
+from adkg.protocols.committee import Committee, Holders, resolve_thresholds, working_point_size
 from adkg.protocols.events import Blame
-from adkg.protocols.keygen import KeyGeneration
+from adkg.protocols.handover import ENDORSEMENT_SIZE, endorsed
+from adkg.protocols.keygen import KeyGeneration, see_out
 from adkg.sim.clock import VirtualLoop
 
 
 class World:
     """A committee whose secrets the test knows, so that it can play any member."""
 
-    def __init__(self, n=4, t=None, k=None, curve="ristretto255", seed=0):
+    def __init__(self, n=4, t=None, k=None, curve="ristretto255", seed=0, coin="lazy"):
         self.n, self.curve, self._seed = n, curve, seed
         self.t, self.k = resolve_thresholds(n, t, k)
         self.members = range(1, n + 1)
         self.sid = digest("test", seed)
         identity_keys = tuple(self.identity(j).identity_key() for j in self.members)
         encryption_keys = tuple(self.seed(j).encryption_key() for j in self.members)
-        self.committee = Committee(self.sid, curve, self.t, self.k, identity_keys, encryption_keys)
+        keys = identity_keys, encryption_keys
+        self.committee = Committee(self.sid, curve, self.t, self.k, *keys, coin=coin)
 
     def identity(self, j):
         return Secret.from_bytes(digest("identity", self._seed, j))
@@ -71,6 +75,40 @@ class World:
         await KeyGeneration(channel, self.committee, self.identity(me), self.seed(me)).run()
 
 
+class Succession(World):
+    """A reshare, or a refresh, of a key that takes three of `old_n` shares.
+
+    The first old holders are the `stayers`, and keep their numbers. The rest are guests.
+    """
+
+    def __init__(self, n=4, *, old_n=4, stayers=0, operation="reshare", **terms):
+        super().__init__(n, **terms)
+        self.holders = [i if i <= stayers else n + i - stayers for i in range(1, old_n + 1)]
+        self.pledge_size = working_point_size(self.curve) + 64 + ENDORSEMENT_SIZE
+        keys = tuple(self.identity(j).identity_key() for j in self.holders)
+        points = tuple(self.old_share(i).public_share(self.curve) for i in range(old_n + 1))
+        holders = Holders(3, "integers", keys, points)
+        self.committee = replace(self.committee, operation=operation, holders=holders)
+
+    def old_share(self, i):
+        return Secret.from_bytes(self.encode_scalar(1234 + 567 * i + 89 * i * i))
+
+    def handover(self, i, *, share=None, endorsement=None):
+        """Old holder i's usual dealing, unless a part of it is given."""
+        share = share or self.old_share(i)
+        endorsement = endorsement or self.identity(self.holders[i - 1]).sign(endorsed(self.sid))
+        return self.committee.party(self.n + i, share).hand_over(share, endorsement)
+
+    async def generate(self, channel):
+        me = channel.me
+        held = self.old_share(self.holders.index(me) + 1) if me in self.holders else None
+        arguments = channel, self.committee, self.identity(me)
+        if me in self.members:
+            await KeyGeneration(*arguments, self.seed(me), held).run()
+        else:
+            await see_out(*arguments, held)
+
+
 class Letter(NamedTuple):
     sender: int
     recipient: int
@@ -86,7 +124,7 @@ class Stage:
 
     def __init__(self, world, program, *, corrupt=(), puppets=(), stores=None):
         self.world, self._program, self._stores = world, program, stores or {}
-        self.honest = [j for j in world.members if j not in (*corrupt, *puppets)]
+        self.honest = [j for j in world.committee.participants if j not in (*corrupt, *puppets)]
         self.results, self.runners, self.events = {}, {}, defaultdict(list)
         self.pending, self.log = [], []
         self._loop, self._tasks = VirtualLoop(), []
@@ -124,7 +162,7 @@ class Stage:
     def shuffle(self, seed):
         """Let everything through in a random order, with some links slow and timers at random."""
         random = Random(seed)
-        members = self.world.members
+        members = self.world.committee.participants
         speed = {(i, j): random.choice([1, 1, 0.1, 0.01]) for i in members for j in members}
         while self.pending:
             self.pending.sort(key=lambda letter: random.random() / speed[letter[:2]])

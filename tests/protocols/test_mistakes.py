@@ -87,8 +87,29 @@ MISTAKES = {
     ),
     "a proposal of t + 1 dealers": (
         "mvba.py",
-        {"if len(dealers) < n - t or": "if len(dealers) < t + 1 or"},
+        {"if members < n - t or": "if members < t + 1 or"},
         "test_mvba.py::test_a_proposal_of_fewer_than_n_minus_t_members_is_refused",
+    ),
+    "guests are heard like members": (
+        "channel.py",
+        {
+            "handlers.get((type(message), message.topic))": (
+                "(self._handlers if type(message) is messages.Retire else handlers)"
+                ".get((type(message), message.topic))"
+            )
+        },
+        "test_handover.py::test_guests_cannot_make_a_member_retire",
+    ),
+    "a guest's RETIRED counts": (
+        "retirement.py",
+        {"len(self._departed) - len(self._left) > t": "len(self._departed) > t"},
+        "test_handover.py::test_guests_cannot_make_a_member_retire",
+    ),
+    "a holder may deal any share": (
+        "handover.py",
+        {"self._party.verify_holder(dealing, self._holders.points[index])": "pass"},
+        "test_handover.py::test_a_forged_handover_gets_no_echo_and_is_blamed"
+        "[of_another_share-ristretto255]",
     ),
 }
 

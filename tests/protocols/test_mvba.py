@@ -2,11 +2,12 @@
 
 import pytest
 
+from adkg.crypto import CURVES
 from adkg.protocols import bitmap
 from adkg.protocols.acss import Sharings
 from adkg.protocols.events import Fault
 from adkg.protocols.messages import DEALINGS, ONE, PROPOSALS, ZERO, Coin, Echo, Propose, Step, Vote
-from adkg.protocols.mvba import DealerAgreement
+from adkg.protocols.mvba import agreement_for
 from tests.protocols.stage import World
 
 
@@ -18,7 +19,7 @@ def agreement(stage_of):
         async def program(channel):
             party = world.party(channel.me)
             sharings = Sharings(channel, party)
-            agreement = DealerAgreement(channel, party, sharings)
+            agreement = agreement_for(channel, world.committee, party, sharings)
             sharings.start()
             dealers = await agreement.run()
             assert sharings.shares.keys() >= set(dealers)
@@ -72,6 +73,52 @@ def test_an_early_proposal_is_echoed_once_its_sharings_complete_and_the_lowest_w
     assert not stage.sent(Echo, topic=PROPOSALS)
     stage.deliver()
     assert stage.common_result() == [2, 3, 4, 5, 6, 7]
+
+
+def aggregated(world, dealers, summed):
+    """Member 1's proposal of the `dealers`, with the coin commitment of those `summed`."""
+    party = world.party(1)
+    commitment = party.coin_commitment(party.coin_key(1, *world.open(party, summed)))
+    return bitmap.pack(dealers, world.n) + commitment
+
+
+def echoers_of_the_first_proposal(stage):
+    votes = {j: stage.sent(Echo, by=[j], topic=PROPOSALS) for j in stage.honest}
+    return [j for j in votes if any(1 in bitmap.unpack(vote.instances) for vote in votes[j])]
+
+
+@pytest.mark.parametrize("curve", CURVES)
+@pytest.mark.parametrize("flaw", [None, "other dealers", "a term short", "swapped", "no points"])
+def test_only_the_right_aggregated_commitment_is_echoed(agreement, flaw, curve):
+    stage = agreement([1], curve=curve, coin="aggregated")
+    stage.send(1, stage.honest, Propose(stage.world.party(1).deal()))
+    summed = {"other dealers": [1, 3], "a term short": [1]}.get(flaw, [1, 2])
+    payload = aggregated(stage.world, [1, 2, 3, 4], summed)
+    size = len(payload) // 2
+    if flaw == "swapped":
+        payload = payload[:1] + payload[-size:] + payload[1:-size]
+    elif flaw == "no points":
+        payload = payload[:1] + b"\xff" * 2 * size
+    stage.send(1, stage.honest, Propose(payload, topic=PROPOSALS))
+    stage.deliver()
+    assert len(stage.common_result()) == (3 if flaw else 4)
+    assert echoers_of_the_first_proposal(stage) == ([] if flaw else stage.honest)
+    assert stage.blamed() == ({(1, Fault.BAD_PROPOSAL)} if flaw else set())
+
+
+def test_a_proposal_without_its_aggregated_commitment_is_refused(agreement):
+    stage = agreement([1], coin="aggregated")
+    stage.send(1, stage.honest, proposal([2, 3, 4], 4))
+    assert stage.blamed() == {(1, Fault.MALFORMED)}
+
+
+def test_a_withheld_aggregated_proposal_is_disseminated(agreement):
+    stage = agreement([1], n=7, coin="aggregated")
+    payload = aggregated(stage.world, range(2, 8), [2, 3, 4])
+    stage.send(1, range(2, 7), Propose(payload, topic=PROPOSALS))
+    stage.deliver()
+    assert stage.common_result() == [2, 3, 4, 5, 6, 7]
+    assert stage.paths(7)["dissemination"] == 1
 
 
 def test_only_the_first_t_plus_one_members_may_propose(agreement):

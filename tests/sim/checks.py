@@ -2,23 +2,75 @@
 
 from collections import Counter
 
+import pytest
+
 import adkg
+from adkg import sim
 from adkg.crypto import BLS_CURVES, CURVES, Secret, verify_degree
 
 SETTINGS = [(curve, "integers") for curve in CURVES] + [(c, "roots-of-unity") for c in BLS_CURVES]
 """Every curve, with each domain that it has."""
 
 
+def slow_but_first(*cases):
+    """Parameters of which only the first is a quick test."""
+    return [cases[0], *(pytest.param(*_as_tuple(c), marks=pytest.mark.slow) for c in cases[1:])]
+
+
+def _as_tuple(case):
+    return case if isinstance(case, tuple) else (case,)
+
+
 def checked_run(n, **options):
     """Simulate. Every honest member must hold a share of one valid key, and blame no honest one."""
-    report, faulty = adkg.simulate(n, **options), set(options.get("faulty", ()))
-    record, honest = report.record, [j for j in range(1, n + 1) if j not in faulty]
+    report = adkg.simulate(n, **options)
+    assert report.record.threshold == options.get("k", 2 * report.record.faults + 1)
+    assert report.record.domain == options.get("domain", "integers")
+    return _checked(report, n, 0, set(options.get("faulty", ())))
+
+
+def checked_refresh(previous, **options):
+    report, old = sim.refresh(previous, **options), previous.record
+    faulty, absent = set(options.get("faulty", ())), set(report.record._terms.absent)
+    assert absent >= set(options.get("absent", ()))
+    assert not (absent - set(options.get("absent", ()))) & previous.keys.keys()
+    assert (report.record.faults, report.record.threshold) == (old.faults, old.threshold)
+    _check_descent(report.record, old)
+    return _checked(report, old.n, len(absent), faulty, absent)
+
+
+def checked_reshare(previous, members, **options):
+    report, old = sim.reshare(previous, members, **options), previous.record
+    guests = guests_of(old.n, members, options.get("absent", ()))
+    faulty = {*options.get("faulty", ()), *(guests[i] for i in options.get("faulty_leavers", ()))}
+    assert report.record.threshold == options.get("k", 2 * report.record.faults + 1)
+    assert report.record.domain == options.get("domain", old.domain)
+    _check_descent(report.record, old)
+    return _checked(report, len(members), len(guests), faulty, options.get("absent", ()))
+
+
+def guests_of(old_n, members, absent=()):
+    """For each old member without a seat, its number in the reshare."""
+    seated = {i for j, i in enumerate(members, 1) if j not in absent}
+    leavers = [i for i in range(1, old_n + 1) if i not in seated]
+    return {i: j for j, i in enumerate(leavers, len(members) + 1)}
+
+
+def _check_descent(record, old):
+    assert (record.public_key, record.epoch) == (old.public_key, old.epoch + 1)
+    assert not {*record.public_shares} & {*old.public_shares}
+    adkg.Record.from_json(record.to_json()).verify(old)
+
+
+def _checked(report, n, guests, faulty, absent=()):
+    record = report.record
+    honest = [j for j in range(1, n + guests + 1) if j not in (*faulty, *absent)]
     assert [node.index for node in report.nodes if node.status == "done"] == honest
-    assert list(report.keys) == honest
+    assert list(report.keys) == [j for j in honest if j <= n]
+    assert record.n == report.to_dict()["n"] == n
     assert len(record.dealers) >= n - record.faults
-    assert record.threshold == options.get("k", 2 * record.faults + 1)
     points = [record.public_key, *record.public_shares]
-    verify_degree(record.curve, points, record.threshold, options.get("domain", "integers"))
+    verify_degree(record.curve, points, record.threshold, record.domain)
     for j, key in report.keys.items():
         assert (key.public_key, key.record.public_shares) == (
             record.public_key,
@@ -32,6 +84,13 @@ def checked_run(n, **options):
 
 def blames(report):
     return {(item.member, item.fault) for node in report.nodes for item in node.evidence}
+
+
+def without_measurements(report):
+    values = report.to_dict()
+    for node in values["nodes"]:
+        del node["cpu_seconds"], node["kernel_seconds"], node["peak_rss_bytes"]
+    return values
 
 
 def paths(report):

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import adkg
+from adkg import sim
 from tests.shared_files import shared_file
 
 
@@ -29,6 +30,17 @@ def test_the_outside_checker_accepts_the_exports(tmp_path, n, threshold, curve):
     report = adkg.simulate(n, k=k, curve=curve, seed=n)
     result = check_keys(tmp_path, [key.export(secret=True) for key in report.keys.values()])
     assert result.stdout == f"{n} shares of a {k}-of-{n} {curve} key hold\n", result.stderr
+
+
+@pytest.mark.parametrize("curve", ["ristretto255", "bls12-381"])
+def test_the_outside_checker_accepts_later_epochs_under_the_first_key(tmp_path, curve):
+    first = adkg.simulate(curve=curve)
+    refreshed = sim.refresh(first, faulty={1: "bad-share"})
+    reshared = sim.reshare(refreshed, [None, 4, None, 2, None], k=4, faulty_leavers={1: "bad-key"})
+    for report, held in (refreshed, "3 shares of a 3-of-4"), (reshared, "5 shares of a 4-of-5"):
+        exports = [key.export(secret=True) for key in report.keys.values()]
+        result = check_keys(tmp_path, [e | {"public_key": first.public_key.hex()} for e in exports])
+        assert result.stdout == f"{held} {curve} key hold\n", result.stderr
 
 
 def test_the_outside_checker_refuses_a_wrong_share(tmp_path):

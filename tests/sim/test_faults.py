@@ -6,8 +6,17 @@ from random import Random
 import pytest
 
 from adkg.crypto import CURVES
-from adkg.sim import FAULTS, SCHEDULES
-from tests.sim.checks import SETTINGS, blames, checked_run, paths
+from adkg.protocols import bitmap
+from adkg.sim import FAULTS, SCHEDULES, messages
+from tests.sim.checks import (
+    SETTINGS,
+    blames,
+    checked_refresh,
+    checked_reshare,
+    checked_run,
+    paths,
+    slow_but_first,
+)
 
 # The fault that each of the kind's members must be blamed for, and the path that it must force.
 EXPECTED = {
@@ -100,7 +109,35 @@ def test_a_laggard_catches_up_despite_a_liar(curve, domain):
     assert laggard.blamed == [1]
 
 
+@pytest.mark.parametrize("coin", ["lazy", "aggregated"])
 @pytest.mark.parametrize("n", [4, 5, 6, 7, 10])
-def test_the_split_schedule_forces_coins(n):
-    report = checked_run(n, schedule="split")
+def test_the_split_schedule_forces_coins(n, coin):
+    report = checked_run(n, schedule="split", coin=coin)
     assert sum(node.coins for node in report.nodes) == paths(report)["coin"] > 0
+
+
+@pytest.mark.parametrize("coin", ["lazy", "aggregated"])
+@pytest.mark.parametrize("curve", slow_but_first(*CURVES))
+def test_forced_coins_expose_a_wrong_share_in_every_operation(curve, coin):
+    options = {"faulty": {2: "bad-coin"}, "schedule": "split", "coin": coin}
+    made = checked_run(4, curve=curve, **options)
+    later = checked_refresh(made, **options), checked_reshare(made, [3, 2, None, 1], **options)
+    for report in made, *later:
+        assert paths(report)["coin"]
+        assert blames(report) == {(2, "bad-coin")}
+
+
+@pytest.mark.parametrize("width", [1, 32])
+def test_the_split_schedule_takes_apart_a_ready_that_spells_out_its_values(width):
+    def ready(*instances):
+        values = b"".join(bytes([j]) * width for j in instances)
+        return messages.Ready(bitmap.pack(instances, 9), values, topic=messages.PROPOSALS)
+
+    schedule = SCHEDULES["split"](25, 8, list(range(1, 26)), Random(0), wan=False)
+    parts = sorted(schedule._route(2, 1, messages.encode([ready(1, 2, 4, 9)])))
+    assert [messages.decode(frame) for _, frame in parts] == [[ready(2, 4)], [ready(1, 9)]]
+
+
+def test_both_proposals_of_an_equivocating_proposer_are_valid_in_a_reshare():
+    report = checked_reshare(checked_run(4), [1, 2, 3, 4], faulty={1: "equivocate"})
+    assert blames(report) == {(1, "equivocation")}

@@ -12,16 +12,9 @@ import pytest
 import adkg
 from adkg.crypto import CURVES
 from adkg.sim import SCHEDULES, Adversary, Schedule, Stalled, messages, simulation
-from tests.sim.checks import blames, checked_run, paths
+from tests.sim.checks import blames, checked_run, paths, without_measurements
 
 ROOT = Path(__file__).resolve().parents[2]
-
-
-def without_measurements(report):
-    values = report.to_dict()
-    for node in values["nodes"]:
-        del node["cpu_seconds"], node["kernel_seconds"], node["peak_rss_bytes"]
-    return values
 
 
 @pytest.mark.parametrize("schedule", SCHEDULES)

@@ -1,6 +1,7 @@
 """Seeded adversarial runs, each with its own size, thresholds, faults, schedule and curve.
 
-`pytest -m sweep` runs 10,000. A failure names its seed, which `run_seed` repeats.
+`pytest -m sweep` runs 10,000 key generations, and 2,000 chains of a key generation and three
+refreshes or reshares. A failure names its seed, which `run_seed` or `run_chain` repeats.
 """
 
 from collections import Counter
@@ -8,27 +9,41 @@ from random import Random
 
 import pytest
 
-from adkg.crypto import CURVES
+from adkg.crypto import BLS_CURVES, CURVES
 from adkg.sim import FAULTS, SCHEDULES
-from tests.sim.checks import checked_run, paths
+from tests.sim.checks import checked_refresh, checked_reshare, checked_run, guests_of, paths
 
-RUNS, CHUNK = 10_000, 100
+RUNS, CHAINS, CHUNK = 10_000, 2_000, 100
+COINS = "lazy", "aggregated"
 SIZES = {4: 72, 5: 12, 6: 5, 7: 10, 8: 0.4, 9: 0.3, 10: 0.3}
 """Weights. Small committees are cheap, and one faulty member sways them most."""
 
 
-def options_of(seed):
-    random = Random(seed)
+def thresholds(random):
     [n] = random.choices(list(SIZES), list(SIZES.values()))
     most = (n - 1) // 3
     t = most if random.random() < 0.9 else random.randint(1, most)
+    return n, t, random.randint(t + 1, n - t)
+
+
+def kinds_for(members, random):
+    return {j: random.choice(list(FAULTS)) for j in members}
+
+
+def conditions(random):
+    return {"schedule": random.choice(list(SCHEDULES)), "coin": random.choice(COINS)}
+
+
+def options_of(seed):
+    random = Random(seed)
+    n, t, k = thresholds(random)
     return {
         "n": n,
         "t": t,
-        "k": random.randint(t + 1, n - t),
+        "k": k,
         "curve": random.choice(CURVES[1:]) if random.random() < 0.05 else CURVES[0],
-        "faulty": {j: random.choice(list(FAULTS)) for j in random.sample(range(1, n + 1), t)},
-        "schedule": random.choice(list(SCHEDULES)),
+        "faulty": kinds_for(random.sample(range(1, n + 1), t), random),
+        **conditions(random),
         "seed": seed,
     }
 
@@ -42,9 +57,73 @@ def run_seed(seed):
         raise
 
 
+def unreliable(report, random):
+    """t members, who include all that may lack a share."""
+    lacking = [j for j in range(1, report.record.n + 1) if j not in report.keys]
+    return lacking + random.sample(list(report.keys), report.record.faults - len(lacking))
+
+
+def refresh_options(previous, random):
+    suspects = unreliable(previous, random)
+    absent = [j for j in suspects if random.random() < 0.2]
+    return {"absent": absent, "faulty": kinds_for((j for j in suspects if j not in absent), random)}
+
+
+def reshare_options(previous, random):
+    """With t faulty or absent members in the new committee, and up to t faulty in the old."""
+    old, (n, t, k) = previous.record, thresholds(random)
+    suspects = unreliable(previous, random)
+    stayers = random.sample(range(1, old.n + 1), random.randint(0, min(n, old.n)))
+    members = random.sample(stayers + [None] * (n - len(stayers)), n)
+    allowed = [j for j, i in enumerate(members, 1) if i is None or i in suspects]
+    chosen = random.sample(allowed, min(t, len(allowed)))
+    others = [j for j, i in enumerate(members, 1) if i and j not in chosen]
+    absent = [j for j in chosen if members[j - 1] and random.random() < 0.2]
+    absent += random.sample(others, t - len(chosen))
+    guests = guests_of(old.n, members, absent)
+    return {
+        "members": members,
+        "t": t,
+        "k": k,
+        "domain": random.choice(["integers", "roots-of-unity"][: 1 + (old.curve in BLS_CURVES)]),
+        "absent": absent,
+        "faulty": kinds_for((j for j in chosen if j not in absent), random),
+        "faulty_leavers": kinds_for((i for i in suspects if i in guests), random),
+    }
+
+
+def run_chain(seed):
+    """The reports of three further epochs."""
+    random, reports = Random(f"chain {seed}"), [run_seed(seed)]
+    for _ in range(3):
+        is_refresh = random.random() < 0.3
+        options = (refresh_options if is_refresh else reshare_options)(reports[-1], random)
+        options |= conditions(random)
+        try:
+            run = checked_refresh if is_refresh else checked_reshare
+            reports.append(run(reports[-1], **options))
+        except BaseException as error:
+            error.add_note(f"in run_chain({seed}), epoch {len(reports)}: {options}")
+            raise
+    return reports[1:]
+
+
 def test_a_slice_of_the_sweep_finds_no_violation_and_takes_the_rare_paths():
     taken = sum((paths(run_seed(seed)) for seed in range(RUNS, RUNS + CHUNK)), Counter())
     assert taken.keys() >= {"coin", "dissemination", "recovery", "catch-up"}
+
+
+def test_a_slice_of_the_chains_finds_no_violation_and_takes_the_rare_paths():
+    reports = [report for seed in range(CHAINS, CHAINS + 8) for report in run_chain(seed)]
+    taken = sum(map(paths, reports), Counter())
+    assert taken.keys() >= {"coin", "dissemination", "recovery"}
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("start", range(0, CHAINS, CHUNK))
+def test_the_chains_find_no_violation(start):
+    for seed in range(start, start + CHUNK):
+        run_chain(seed)
 
 
 @pytest.mark.sweep
