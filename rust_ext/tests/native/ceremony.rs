@@ -7,9 +7,11 @@ use adkg_native::hash::Hash;
 use adkg_native::identity;
 use adkg_native::keygen::coin::CoinKey;
 use adkg_native::keygen::dealing::Dealing;
+use adkg_native::keygen::handover::ENDORSEMENT_SIZE;
 use adkg_native::keygen::transcript::Transcript;
-use adkg_native::keygen::{Parameters, Party, Received, Scalars, encryption_key};
+use adkg_native::keygen::{Holders, Parameters, Party, Purpose, Received, Scalars, encryption_key};
 use adkg_native::noise::{Handshake, Stream};
+use adkg_native::poly::evaluate;
 use adkg_native::secret::Secret;
 
 /// Messages with their senders.
@@ -29,9 +31,17 @@ pub fn party(parameters: Parameters, me: usize) -> Party {
     Party::new(parameters, me, secret(me), &keys).unwrap()
 }
 
+/// The old secret for 0, and otherwise that holder's share of it.
+pub fn held<C: Curve>(old: Holders, holder: usize) -> C::Scalar {
+    let coefficients = Hash::new("test key").to_scalars::<C>(old.k);
+    let at = |i: usize| evaluate(&coefficients, old.domain.points(old.n)[i]);
+    holder.checked_sub(1).map_or(coefficients[0], at)
+}
+
 pub struct Ceremony<C: Curve> {
     pub parameters: Parameters,
-    /// The agreed set. It leaves out member 2, so that positions and indices differ.
+    /// The agreed set. It leaves out member 2, so that positions and indices differ. Of any old
+    /// holders it has the last k.
     pub dealers: Vec<usize>,
     pub parties: Vec<Party>,
     dealings: Vec<Dealing<C>>,
@@ -45,18 +55,30 @@ impl<C: Curve> Ceremony<C> {
     }
 
     pub fn in_domain(domain: Domain, n: usize, t: usize, k: usize) -> Self {
-        let parameters = Parameters { domain, ..Parameters::new([7; 32], n, t, k).unwrap() };
+        Self::with(Purpose::Key, domain, n, t, k)
+    }
+
+    pub fn with(purpose: Purpose, domain: Domain, n: usize, t: usize, k: usize) -> Self {
+        let parameters = Parameters::with(purpose, [7; 32], n, t, k).unwrap();
+        let parameters = Parameters { domain, ..parameters };
         let parties: Vec<_> = (1..=n).map(|me| party(parameters, me)).collect();
+        let mut payloads: Vec<_> = parties.iter().map(Party::deal::<C>).collect();
+        let mut dealers: Vec<_> = (1..=n).filter(|dealer| *dealer != 2).collect();
+        if let Purpose::Reshare(old) = purpose {
+            payloads.extend((1..=old.n).map(|i| {
+                let holder = party(parameters, n + i);
+                holder.hand_over::<C>(&held::<C>(old, i), &[9; ENDORSEMENT_SIZE]).unwrap()
+            }));
+            dealers.extend(n + old.n - old.k + 1..=n + old.n);
+        }
         let (mut dealings, mut shares) = (Vec::new(), Vec::new());
-        for dealer in &parties {
-            let payload = dealer.deal::<C>();
+        for (dealer, payload) in (1..).zip(payloads) {
             let receive = |party: &Party| {
-                party.receive_dealing::<C>(dealer.me, Box::new(payload.clone())).unwrap()
+                party.receive_dealing::<C>(dealer, Box::new(payload.clone())).unwrap()
             };
-            dealings.push(receive(dealer).0);
+            dealings.push(receive(&parties[0]).0);
             shares.push(parties.iter().map(|party| receive(party).1.unwrap()).collect());
         }
-        let dealers = (1..=n).filter(|dealer| *dealer != 2).collect();
         Self { parameters, dealers, parties, dealings, shares }
     }
 

@@ -9,8 +9,10 @@ use adkg_native::domain::Domain;
 use adkg_native::fragments::Code;
 use adkg_native::hash::Hash;
 use adkg_native::keygen::completion::{PublicShares, complete, verify_degree};
+use adkg_native::keygen::handover::{refreshed, update_between, verify_holder};
 use adkg_native::keygen::randex::RandexCheck;
 use adkg_native::keygen::transcript::Transcript;
+use adkg_native::keygen::{Holders, Purpose};
 use adkg_native::poly::{evaluate, point};
 use adkg_native::schemes::bls::{self, Bls};
 use adkg_native::schemes::frost::{self, Frost, Nonces, Session};
@@ -20,7 +22,7 @@ use adkg_native::secret::Secret;
 use adkg_native::tally::Tally;
 use adkg_native::{identity, vault as sealing};
 
-use crate::ceremony::{Ceremony, handshakes, identity_key, link, received, secret};
+use crate::ceremony::{Ceremony, handshakes, held, identity_key, link, received, secret};
 
 /// One way into a decoder, with an input that it accepts.
 pub struct Case {
@@ -85,6 +87,7 @@ macro_rules! per_curve {
 
 decoders! {
     dealing: per_curve!(dealing_cases),
+    handover: all_handover_cases(),
     complaint: per_curve!(complaint_cases),
     help: per_curve!(help_cases),
     coin_share: per_curve!(coin_cases),
@@ -106,6 +109,43 @@ fn dealing_cases<C: Curve>(ceremony: Ceremony<C>) -> Vec<Case> {
         assert_eq!(upheld, share.is_none(), "the victim and the judge disagree");
         true
     })]
+}
+
+fn all_handover_cases() -> Vec<Case> {
+    let cases = [
+        handover_cases::<Ristretto255, Ristretto255>(),
+        handover_cases::<Bls12381, Bls12381G2>(),
+        handover_cases::<Ed25519, Ed25519>(),
+        handover_cases::<Secp256k1, Secp256k1>(),
+    ];
+    cases.into_iter().flatten().collect()
+}
+
+/// An old holder's dealing, a reshare's transcript, and the points of a refresh's update.
+fn handover_cases<C: Curve, K: Twin<C>>() -> Vec<Case> {
+    const OLD: Holders = Holders { n: 4, k: 2, domain: Domain::Integers };
+    let reshare = || Ceremony::<C>::with(Purpose::Reshare(OLD), Domain::Integers, 4, 1, 3);
+    let points = [0, 1, 2, 3, 4].map(|i| K::encode_point(&K::mul_g(&held::<C>(OLD, i))));
+
+    let (ceremony, public_share) = (reshare(), points[1].clone());
+    let dealing = Case::lenient(ceremony.dealing(5).payload().to_vec(), move |bytes| {
+        // The first member adds the offset to its pad, and the last has a ciphertext.
+        [1, 4].into_iter().all(|member| {
+            let Ok((dealing, share)) = ceremony.receive(member, 5, bytes) else { return false };
+            let complaint = ceremony.party(member).complain(&dealing);
+            let upheld = ceremony.party(2).verify_complaint(&dealing, (member, &complaint)).is_ok();
+            assert_eq!(upheld, share.is_none(), "the victim and the judge disagree");
+            verify_holder::<C, K>(&dealing, &public_share).is_ok()
+        })
+    });
+
+    let same = points.each_ref().map(Vec::as_slice);
+    let update = Case::lenient(update_between::<K>(&same, &same).unwrap().concat(), move |bytes| {
+        let update: Vec<_> = bytes.chunks(K::POINT_SIZE).collect();
+        let new = refreshed::<K>(&points.each_ref().map(Vec::as_slice), &update);
+        new.inspect(|new| assert_eq!(new[0], points[0], "the key has changed")).is_ok()
+    });
+    transcript_cases(reshare()).into_iter().chain([dealing, update]).collect()
 }
 
 fn complaint_cases<C: Curve>(ceremony: Ceremony<C>) -> Vec<Case> {
@@ -185,7 +225,8 @@ fn key_cases<C: Curve, K: Twin<C>>(domain: Domain) -> Vec<Case> {
 /// The number of dealers, the dealers, and then their vectors.
 fn transcript_cases<C: Curve>(ceremony: Ceremony<C>) -> Vec<Case> {
     let inbox = ceremony.randex_to(4);
-    vec![Case::lenient([vec![3, 1, 3, 4], ceremony.vectors()].concat(), move |bytes| {
+    let dealers: Vec<_> = ceremony.dealers.iter().map(|dealer| *dealer as u8).collect();
+    vec![Case::lenient([field(&dealers), ceremony.vectors()].concat(), move |bytes| {
         let Some((dealers, vectors)) = take_field(bytes) else { return false };
         let dealers = dealers.iter().copied().map(usize::from).collect();
         Transcript::<C>::new(ceremony.parameters, dealers, vectors.to_vec()).is_ok_and(|parsed| {

@@ -43,5 +43,5 @@ macro_rules! for_decoders {
     )*};
 }
 
-for_decoders!(dealing, complaint, help, coin_share, randex, key, transcript);
+for_decoders!(dealing, handover, complaint, help, coin_share, randex, key, transcript);
 for_decoders!(schemes, fragments, tally, noise, vault);
