@@ -1,6 +1,9 @@
 """What the benchmarks share: choosing cases, and presenting figures against their targets."""
 
-from collections.abc import Iterable, Sequence
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
@@ -66,6 +69,22 @@ class Results:
 
 def progress(text: str) -> None:
     click.echo(text, err=True)
+
+
+@contextmanager
+def ticking(job: str, seconds: float = 10) -> Iterator[None]:
+    """Say now and then that a long job is still at work."""
+    done, started = threading.Event(), time.monotonic()
+
+    def tick() -> None:
+        while not done.wait(seconds):
+            progress(f"    {job}: {time.monotonic() - started:.0f} s")
+
+    threading.Thread(target=tick, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
 
 
 def _yes(holds: bool) -> str:
