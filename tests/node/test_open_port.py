@@ -3,6 +3,7 @@
 import asyncio
 import re
 import sys
+import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from random import Random
@@ -96,24 +97,27 @@ def test_honest_members_finish_beside_strangers_and_a_flooding_member(tmp_path):
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak from /proc")
 def test_a_real_node_under_load_stays_below_a_memory_cap(tmp_path):
+    seconds = []
+
+    async def ceremony(operators):
+        started = time.monotonic()
+        operators.start(2, 3)
+        await until(lambda: (operators.homes[1].path / "keys" / "default").exists())
+        seconds.append(time.monotonic() - started)
+
     async def under_load(operators):
         with Load(operators) as load:
             await asyncio.gather(load.junk(500, MIB), load.half_open(5000))
             await load.flood(32 * MIB, 32 * MIB)
             await load.flood(50, 8 * MIB)
-            operators.start(2, 3)
-            await asyncio.gather(load.junk(500, MIB), load.half_open(5000))
-            await until(lambda: operators.status(1).phase == "retired")
+            await asyncio.gather(ceremony(operators), load.junk(500, MIB), load.half_open(5000))
 
     peaks = {}
     for name in ("quiet", "loaded"):
         with Operators(tmp_path / name) as operators:
             operators.start(1, memory=128 * MIB)
             wait_until(lambda o=operators: (status := o.status(1)) and status.running)
-            if name == "loaded":
-                loopback.run(under_load(operators))
-            else:
-                operators.start(2, 3)
+            loopback.run((under_load if name == "loaded" else ceremony)(operators))
             for j in (1, 2, 3):
                 wait_until(lambda o=operators, j=j: (s := o.status(j)) and s.phase == "retired")
             assert len({operators.homes[j].key().public_key for j in (1, 2, 3)}) == 1
@@ -121,4 +125,5 @@ def test_a_real_node_under_load_stays_below_a_memory_cap(tmp_path):
             report = Path(f"/proc/{operators.processes[1].pid}/status").read_text()
             peaks[name] = int(re.search(r"VmHWM:\s*(\d+) kB", report)[1]) / 1024
     print(f"\nPeak RSS: {peaks['quiet']:.1f} MiB quiet, {peaks['loaded']:.1f} MiB under load")
+    print("To the share, with start-up: {:.2f} s quiet, {:.2f} s under load".format(*seconds))
     assert peaks["loaded"] < peaks["quiet"] + 24

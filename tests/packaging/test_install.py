@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -52,6 +53,11 @@ def assert_makes_a_key(tools, folder):
     assert package.is_relative_to(tools.parent)
     assert (package / "py.typed").is_file()
     assert (package / "crypto" / "_native.pyi").is_file()
+    if platform.machine() == "x86_64":
+        # Both libraries choose at run time, so it is enough that the code is there.
+        [extension] = (path.read_bytes() for path in package.glob("crypto/_native*.so"))
+        assert b"spec_avx2" in extension, "curve25519-dalek has no vector back end"
+        assert b"mulx_mont_384" in extension, "blst has no ADX assembly"
 
     result = json.loads(run(tools / "adkg", "local", "--out", "out", "--json", cwd=folder))
     assert [node["status"] for node in result["nodes"]] == ["done"] * 4
