@@ -10,6 +10,7 @@ keys/NAME/epoch-E/       the same, after a refresh or a reshare
 """
 
 import os
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self
@@ -198,6 +199,14 @@ class Home:
 
     def _key_folder(self, name: str) -> Path:
         return self.path / "keys" / name
+
+    def _discard_drafts(self, fingerprint: str) -> None:
+        """Any share of this ceremony that a crash left half stored."""
+        for parent in (self.path / "keys", *map(self._key_folder, self.key_names())):
+            if os.path.lexists(draft := storage.draft_of(parent / fingerprint)):
+                shutil.rmtree(draft, ignore_errors=True)
+                with storage.reporting(parent):
+                    storage.sync_folder(parent)
 
     def _lock_path(self, name: str) -> Path:
         return self.path / "keys" / f".{name}.lock"

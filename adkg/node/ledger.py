@@ -13,7 +13,6 @@ A crash between any two writes leaves a state from which the same command carrie
 """
 
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -218,13 +217,14 @@ class Ledger:
 
     def _store_key(self, outcome: Outcome, share: Secret | None) -> None:
         assert self.record is not None
-        # Named for the ceremony, so that a rerun under another key name leaves no stray share.
-        draft = inner = storage.draft_of(self.home._key_folder(self.ceremony.fingerprint))
         target = self._key_folder
         if self.succession and not target.parent.exists():
-            # A newcomer's first epoch comes with the folder around it.
-            inner, target = draft / target.name, target.parent
-        shutil.rmtree(draft, ignore_errors=True)
+            target = target.parent  # A newcomer's first epoch comes with the folder around it.
+        # Beside the target, so that one sync settles the rename. Named for the ceremony, so that a
+        # rerun under another key name leaves no stray share.
+        draft = storage.draft_of(target.with_name(self.ceremony.fingerprint))
+        inner = draft / self._key_folder.relative_to(target)
+        self.home._discard_drafts(self.ceremony.fingerprint)
         storage.make_folder(inner)
         if share:
             Key(self.record, self.me, lambda: share)._share()
@@ -235,8 +235,7 @@ class Ledger:
         storage.write(inner / "outcome.bin", _OUTCOME_MAGIC + msgpack.encode(outcome))
         with storage.reporting(target):
             draft.rename(target)  # This fails, and replaces nothing, if a key is there.
-            for folder in dict.fromkeys((target.parent, draft.parent)):
-                storage.sync_folder(folder)
+            storage.sync_folder(target.parent)
         self.is_stored = True
 
     def _store_farewell(self, farewell: Farewell) -> None:

@@ -1,6 +1,5 @@
 """A home seen from outside: its keys and its ceremonies, and giving one of those up."""
 
-import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -191,8 +190,7 @@ def abort(home: Home, ceremony: Ceremony, confirm: Callable[[], None] = lambda: 
             succession.erase_earlier(result.parent.name)
         elif succession:
             was_used |= succession.revoke()
-        draft = storage.draft_of(home._key_folder(ceremony.fingerprint))
-        shutil.rmtree(draft, ignore_errors=True)  # A share that a crash left half stored.
+        home._discard_drafts(ceremony.fingerprint)
         for file in sorted(folder.iterdir(), key=lambda file: file.name == "ceremony.toml"):
             storage.remove(file)
         with storage.reporting(folder):

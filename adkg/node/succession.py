@@ -104,6 +104,7 @@ class Succession:
             if is_mine and used_by(home.path, member) in (None, record.fingerprint):
                 storage.shred(home._seed_path(member))
         storage.remove(home.path / "ceremonies" / record.fingerprint / "journal")
+        home._discard_drafts(record.fingerprint)
 
     def _check_not_superseded(self, name: str) -> None:
         previous, folders = self._previous, epochs.stored(self._home._key_folder(name))

@@ -249,7 +249,9 @@ def test_finished_members_serve_a_latecomer(old, new, first, late):
 @pytest.mark.parametrize("stays", [True, False])
 def test_a_member_that_missed_an_epoch_erases_its_share_and_its_seed(old, new, first, stays):
     record = virtually(refreshing(first, old).complete(1, 2, 3))
-    assert len(secret_files(old[3])) == 2
+    (draft := old[3]._key_folder("default") / f".{record.fingerprint}.new").mkdir()
+    (draft / "share.json").write_text("left by a crash")
+    assert len(secret_files(old[3])) == 3
     virtually(resharing(record, old if stays else [*old[:3], new[0]], old).complete())
     assert secret_files(old[3]) == ["keys/default/epoch-2/share.json"] * stays
 
