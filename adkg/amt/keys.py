@@ -20,7 +20,11 @@ class PublicKey:
 
     curve, epoch = CURVE, 0
 
-    def __init__(self, threshold: int, points: list[bytes], dealers: list[int]) -> None:
+    def __init__(
+        self, threshold: int, points: list[bytes], dealers: list[int], test: bool = False
+    ) -> None:
+        self.test = test
+        """Whether it is from the simulator, so that anyone can work out its secret."""
         self.threshold, self.n, self.dealers = threshold, len(points) - 1, dealers
         self.public_key, self.public_shares = points[0], points[1:]
         self._key = SharedKey(CURVE, ROOTS_OF_UNITY, threshold, points)
@@ -31,11 +35,12 @@ class PublicKey:
     def export(self) -> dict[str, object]:
         values = {"threshold": self.threshold, "public_key": self.public_key.hex()}
         shares = [share.hex() for share in self.public_shares]
-        return {**_FORMAT, **values, "public_shares": shares, "dealers": self.dealers}
+        mark = {"test": True} if self.test else {}
+        return {**_FORMAT, **values, "public_shares": shares, "dealers": list(self.dealers), **mark}
 
     @classmethod
     def from_export(cls, values: Mapping[str, Any], place: str = "the key") -> Self:
-        fields = Fields(dict(values), place)
+        fields = Fields(dict(values) if isinstance(values, Mapping) else values, place)
         required = (*_FORMAT, "threshold", "public_key", "public_shares", "dealers")
         fields.expect(required, ("index", "share", "test"))
         for name, value in _FORMAT.items():
@@ -46,10 +51,8 @@ class PublicKey:
         shares = enumerate(fields.items("public_shares"), 1)
         points = [parse_hex(share, 48, fields.at(f"public share {j}")) for j, share in shares]
         try:
-            dealers = fields.members("dealers", len(points))
-            return cls(
-                fields.integer("threshold"), [fields.hex("public_key", 48), *points], dealers
-            )
+            dealers, key = fields.members("dealers", len(points)), fields.hex("public_key", 48)
+            return cls(fields.integer("threshold"), [key, *points], dealers, fields.flag("test"))
         except InvalidData as error:
             raise UsageError(f"{place}: {error}. Get a fresh copy.") from None
 

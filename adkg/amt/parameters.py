@@ -75,7 +75,7 @@ class Parameters:
 
     def save(self, path: StrPath) -> None:
         """To a new file."""
-        refuse_existing(path)
+        check_new_file(path)
         try:
             with Path(path).open("xb") as file:
                 try:
@@ -91,7 +91,10 @@ class Parameters:
             ) from None
 
 
-def refuse_existing(path: StrPath) -> None:
+def check_new_file(path: StrPath) -> None:
+    """For before the work, which can take minutes."""
+    if not os.path.isdir(Path(path).parent):  # noqa: PTH112 (Path.is_dir can raise)
+        raise UsageError(f"{path}: there is no such folder. Make it, or choose another.")
     if os.path.lexists(path):
         raise UsageError(f"{path}: it exists already, and is never replaced. Choose another name.")
 

@@ -88,6 +88,11 @@ async def share(
         raise UsageError(f"there is no member {dealer!r} to deal. Use 1 to {rounds.n}.")
     if rounds.me == dealer and secret is None:
         raise UsageError(f"member {dealer} is the dealer, and must give the secret.")
+    if isinstance(secret, int) and not 0 <= secret < FIELD.order:
+        raise UsageError(
+            "the secret is out of range, and would not come back as it is. Use a number from 0 to "
+            "below the order of BLS12-381: any 31 bytes fit."
+        )
     given = None if secret is None else Secret.from_bytes(FIELD.encode(secret))
     with Member(rounds, parameters, scheme, dealer).erasing() as member:
         return Sharing(await member.share(given), rounds.me, parameters.t)
@@ -100,7 +105,10 @@ async def generate(rounds: Rounds, parameters: Parameters, *, scheme: str = "amt
 
 
 class Member:
-    """One member's run: a sharing by `dealer`, or without one a key generation."""
+    """One member's run: a sharing by `dealer`, or without one a key generation.
+
+    Only simulations give a `seed`, so a key that is made from one is marked as a test key.
+    """
 
     def __init__(
         self,
@@ -117,6 +125,7 @@ class Member:
         self.disqualified: dict[int, str] = {}
         self.paths = Counter[str]()
         self._rounds, self._t, self._seed = rounds, t, seed or Secret.random()
+        self._is_test = seed is not None
         self._members = range(1, n + 1)
         self._dealers: Collection[int] = self._members if dealer is None else {dealer}
         self._qualified: list[int] = []
@@ -175,7 +184,7 @@ class Member:
         except InvalidData as error:
             raise self._broken(error) from None
         self.paths["bad-public-share"] += len(liars)
-        public = PublicKey(self._t, points, self._qualified)
+        public = PublicKey(self._t, points, self._qualified, self._is_test)
         return Key(
             public, self._rounds.me, sharing.share(), Sharing(sharing, self._rounds.me, self._t)
         )

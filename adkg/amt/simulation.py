@@ -56,7 +56,7 @@ def simulate(
     faulty: Mapping[int, str] | None = None,
     seed: int = 0,
 ) -> Report:
-    """Without parameters it makes some, for t = (n + 1) // 2. The keys follow from `seed`."""
+    """Without parameters it makes some, for t = (n + 1) // 2. Test keys follow from `seed`."""
     parameters, faulty = parameters or Parameters.create((n + 1) // 2), faulty or {}
     check_terms(n, parameters.t, scheme)
     _check_faulty(faulty, n, parameters.t)

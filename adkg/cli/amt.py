@@ -25,9 +25,9 @@ def amt() -> None:
 @options.as_json
 def setup(t: int, output: str, as_json: bool) -> None:
     """Start parameters for one threshold, with a first contribution."""
-    from adkg.amt.parameters import Parameters, refuse_existing
+    from adkg.amt.parameters import Parameters, check_new_file
 
-    refuse_existing(output)
+    check_new_file(output)
     click.echo("Making the powers...", err=True)
     _publish(Parameters.create(t), output, as_json)
 
@@ -39,9 +39,9 @@ def setup(t: int, output: str, as_json: bool) -> None:
 @options.as_json
 def contribute(file: str, t: int | None, output: str, as_json: bool) -> None:
     """Verify parameters, and add randomness that nobody keeps."""
-    from adkg.amt.parameters import Parameters, refuse_existing
+    from adkg.amt.parameters import Parameters, check_new_file
 
-    refuse_existing(output)
+    check_new_file(output)
     click.echo(f"Verifying {file}...", err=True)
     parameters = Parameters.load(file, t)
     click.echo("Contributing...", err=True)
