@@ -285,6 +285,8 @@ def status(home: str | None, as_json: bool) -> None:
     opened = options.open_home(home)
     keys = describe_keys(opened)
     statuses = ceremonies(opened, warn=lambda text: click.echo(f"Warning: {text}", err=True))
+    for text in opened._leftovers():
+        click.echo(f"Warning: {text}", err=True)
     identity = opened._identity.public_key.hex()
     if as_json:
         values = {"home": str(opened.path), "identity_key": identity, "keys": keys}

@@ -12,6 +12,7 @@ keys/NAME/epoch-E/       the same, after a refresh or a reshare
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -182,6 +183,18 @@ class Home:
             self._keys = self._identity.unlock(given() if callable(given) else given, self.path)
             self._passphrase = None
         return self._keys
+
+    def _leftovers(self) -> list[str]:
+        """A warning for each earlier card that this home never ran, and whose seed it still has."""
+        seeds = sorted((self.path / "cards").glob("*.secret"))
+        with suppress(UsageError):
+            seeds = [seed for seed in seeds if seed != self._seed_path(self.card())]
+        return [
+            f"{seed} belongs to an earlier card that this home never used. If a ceremony ran "
+            "without this member, it opens part of that key. Delete it, unless one is to come."
+            for seed in seeds
+            if not seed.with_suffix(".used").exists()
+        ]
 
     def _require_writable(self) -> None:
         probe = self.path / f".probe-{os.getpid()}-{id(self)}"

@@ -55,8 +55,8 @@ class Ledger:
         self._steps: list[Entry] = []
         self._check_card()
         self.succession = Succession(home, ceremony) if ceremony._previous else None
-        held = self.succession and self.succession.name
-        self.name = self._stored_name() or held or clean_key_name(key or ceremony.key)
+        held = self.succession and (self.succession.name or key or self.succession.older_name())
+        self.name = self._stored_name() or clean_key_name(held or key or ceremony.key)
         self._key_folder = epochs.folder_of(home._key_folder(self.name), ceremony.epoch)
         self.lock_path = home._lock_path(self.name)
 
@@ -71,7 +71,7 @@ class Ledger:
     @property
     def is_erased(self) -> bool:
         """The result is stored, and nothing else that is secret."""
-        if self.succession and (self.succession.holds_share or not self.farewell):
+        if self.succession and (self.succession.keeps_earlier(self.name) or not self.farewell):
             return False
         return self.is_stored and not (self.card and self.home._seed_path(self.card).exists())
 

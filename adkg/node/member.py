@@ -116,6 +116,7 @@ class Node:
                 await self._attempt(way, linger, stay)
         if not ledger.is_stored:
             assert ledger.record is not None
+            is_kept = ledger.succession and ledger.succession.shares_before()
             raise AdkgError(
                 f"{ledger.home.path}: the ceremony made the key {ledger.record.public_key.hex()}, "
                 "but this member has no share: the one-use key of its card is gone from the home. "
@@ -123,6 +124,8 @@ class Node:
                 "folder, restore it. If this member never confirmed a share, a backup of the "
                 "home's cards folder will also do: restore it, run again, and then destroy that "
                 "backup. Without either, a --reshare gives this member a new share."
+                + " Its old share is still here, until then."
+                * bool(is_kept)
             )
         self.monitor.conclude()
         return ledger.key() if ledger.card else None
@@ -146,8 +149,8 @@ class Node:
         ledger, committee = self.ledger, self.ledger.ceremony._committee
         identity = ledger.home._unlock().identity
         seed, held = None if ledger.farewell else ledger.seed(), ledger.held()
-        if ledger.has_share and seed is None:
-            ledger.key()._share()  # Never confirm a share that is no longer there.
+        if ledger.has_share and (seed is None or ledger.succession):
+            ledger.key()._share()  # Never confirm, or erase for, a share that is no longer there.
 
         # An old share is erased only on the others' word, whatever has become of the card.
         if ledger.succession and not ledger.farewell and seed is None:
@@ -175,6 +178,8 @@ class Node:
                 "The one-use key of this member's card is not in the home, so it cannot get a "
                 "share. It will only learn the public result."
             )
+            if ledger.has_begun and ledger.succession and not ledger.succession.is_authorised:
+                held = None  # It has been aborted, which a rerun must not undo.
             return lambda channel: learn_outcome(channel, committee, identity, held), bool(held)
 
         if committee.operation == REFRESH and held is None:

@@ -72,6 +72,13 @@ class Monitor:
                 "they run this file while finished members run it again."
             )
             _log(logging.WARNING, "not-erased", text, names=keeping)
+        if succession := self._ledger.succession:
+            others = (
+                f"{folder} still holds an earlier share of this key. Delete its share.json."
+                for folder in succession.shares_before()
+            )
+            for text in (*others, *self._ledger.home._leftovers()):
+                _log(logging.WARNING, "leftover", text)
 
     def observe(self, event: Event) -> None:
         self._stale.set()

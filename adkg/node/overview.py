@@ -176,7 +176,7 @@ def abort(home: Home, ceremony: Ceremony, confirm: Callable[[], None] = lambda: 
                 f"{result} out of the home and abort again."
             )
         has_secrets = any(seed.exists() for seed in seeds) or (
-            succession and succession.holds_share
+            result and succession and succession.keeps_earlier(result.parent.name)
         )
         if result and not has_secrets:
             raise UsageError(

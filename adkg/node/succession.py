@@ -34,6 +34,30 @@ class Succession:
     def holds_share(self) -> bool:
         return self._held is not None and (self._held / "share.json").exists()
 
+    def shares_before(self) -> list[Path]:
+        """The folders, under any name, that hold a share of this key from an earlier epoch."""
+        found = []
+        for name in self._home.key_names():
+            for epoch, folder in epochs.stored(self._home._key_folder(name)).items():
+                with suppress(_Unreadable):
+                    is_earlier = epoch < self._ceremony.epoch and (folder / "share.json").exists()
+                    if is_earlier and _load(folder).public_key == self._previous.public_key:
+                        found.append(folder)
+        return found
+
+    def older_name(self) -> str | None:
+        """Under which a member that has missed an epoch keeps this key."""
+        keys = self._home.path / "keys"
+        return next((folder.relative_to(keys).parts[0] for folder in self.shares_before()), None)
+
+    def keeps_earlier(self, name: str) -> bool:
+        stored = epochs.stored(self._home._key_folder(name)).items()
+        return any(e < self._ceremony.epoch and (f / "share.json").exists() for e, f in stored)
+
+    @property
+    def is_authorised(self) -> bool:
+        return self._authorised() == self._ceremony.fingerprint
+
     def share(self) -> Secret | None:
         if not (self._held and self.holds_share):
             return None
@@ -80,7 +104,7 @@ class Succession:
 
     def revoke(self) -> bool:
         """Free the share for another ceremony. Returns whether this one had it."""
-        if is_ours := self._authorised() == self._ceremony.fingerprint:
+        if is_ours := self.is_authorised:
             assert self._held is not None
             storage.remove(self._held / "successor.json")
         return is_ours

@@ -329,3 +329,49 @@ def test_parameter_check_of_a_refresh_file_that_was_edited(old, first, change):
     edited = Ceremony(replace(planned._terms, **change), planned.cards, previous=first)
     with pytest.raises(UsageError, match=f"its {next(iter(change))} is not that of"):
         Ceremony.from_toml(edited.to_toml())
+
+
+def test_the_seed_of_an_epoch_missed_long_ago_is_pointed_out(old, first, caplog):
+    record = virtually(refreshing(first, old).complete(1, 2, 3))
+    forgotten = old[3]._seed_path(old[3].card())
+    record = virtually(refreshing(record, old).complete(1, 2, 3))
+    caplog.clear()
+    virtually(resharing(record, old).complete())
+    assert forgotten.exists()
+    assert [text for text in caplog.messages if str(forgotten) in text]
+    assert not old[0]._leftovers()
+
+
+def test_a_share_under_another_name_is_erased_after_a_missed_epoch(old, first):
+    old[3]._key_folder("default").rename(old[3]._key_folder("mine"))
+    record = virtually(refreshing(first, old).complete(1, 2, 3))
+    virtually(resharing(record, old).complete())
+    assert secret_files(old[3]) == ["keys/mine/epoch-2/share.json"]
+
+
+def test_the_old_share_outlives_a_new_one_that_is_lost_before_retiring(old, first):
+    change = refreshing(first, old)
+    route = change.route
+
+    def without_done(sender, recipient, packet):
+        said = messages.decode(packet[34:]) if packet[34:] else ()
+        if not any(isinstance(message, messages.Done) for message in said):
+            route(sender, recipient, packet)
+
+    change.route = without_done
+    stall(change, 1, 2, 3, 4)
+    change.route, folder = route, old[0]._key_folder("default") / "epoch-1"
+    (folder / "share.json").unlink()
+    assert "share.json" in refusal(Change(old, change.ceremony), 1)
+    shutil.rmtree(folder)
+    assert virtually(change.complete()).signers == [1, 2, 3, 4]
+
+
+def test_a_rerun_does_not_undo_an_abort(old, new, first):
+    abandoned = resharing(first, [old[0], *new[:3]], old[1:])
+    stall(abandoned, 1, 2)
+    assert overview.abort(old[0], abandoned.ceremony)
+    stall(abandoned, 1, 2)
+    said = (m for frame in abandoned.lives[1][-1][2] for m in messages.decode(frame))
+    assert not any(isinstance(message, messages.Handover) for message in said)
+    assert not list(old[0].path.rglob("successor.json"))
