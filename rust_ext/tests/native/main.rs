@@ -39,6 +39,7 @@ macro_rules! on_curves_with_torsion {
 }
 
 mod aggregate;
+mod amt;
 mod batch;
 mod ceremony;
 mod coin;
