@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _PATIENCE = 300
 _NOT_IN_THIS_ZONE = {"InsufficientInstanceCapacity", "Unsupported"}
+_MAYBE_DONE = {"InvalidPermission.Duplicate", "RulesPerSecurityGroupLimitExceeded"}
 _NOT_TERMINATED = ["pending", "running", "shutting-down", "stopping", "stopped"]
 
 
@@ -93,8 +94,14 @@ def admit(cloud: Cloud, region: str, stack: Stack, addresses: Sequence[str], por
                 ],
             )
         except ClientError as error:
-            if code_of(error) != "InvalidPermission.Duplicate":  # A retry of a call that worked.
+            # The retry of a call that had worked is refused as a duplicate, or as too many rules.
+            if code_of(error) not in _MAYBE_DONE or _rules_in(cloud, region, group) != len(sources):
                 raise
+
+
+def _rules_in(cloud: Cloud, region: str, group: str) -> int:
+    (found,) = cloud.ec2(region).describe_security_groups(GroupIds=[group])["SecurityGroups"]
+    return sum(len(rule["IpRanges"]) for rule in found["IpPermissions"])
 
 
 def _launch_some(cloud: Cloud, region: str, stack: Stack, subnet: str, most: int) -> list[str]:
