@@ -1,11 +1,12 @@
 """A key from the AMT DKG. Like any BLS key, it signs by `adkg.partial_sign` and `combine`."""
 
+import secrets
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
-from adkg.amt.kzg import CURVE
+from adkg.amt.kzg import CURVE, FIELD
 from adkg.ceremony.files import Fields, parse_hex
-from adkg.crypto import InvalidData, Secret, SharedKey
+from adkg.crypto import InvalidData, Secret, SharedKey, multi_exp
 from adkg.errors import UsageError
 from adkg.protocols.committee import ROOTS_OF_UNITY
 
@@ -52,7 +53,10 @@ class PublicKey:
         points = [parse_hex(share, 48, fields.at(f"public share {j}")) for j, share in shares]
         try:
             dealers, key = fields.members("dealers", len(points)), fields.hex("public_key", 48)
-            return cls(fields.integer("threshold"), [key, *points], dealers, fields.flag("test"))
+            record = cls(fields.integer("threshold"), [key, *points], dealers, fields.flag("test"))
+            if not _on_one_polynomial([key, *points], record.threshold):
+                raise InvalidData("the threshold, the public key and the public shares do not fit")
+            return record
         except InvalidData as error:
             raise UsageError(f"{place}: {error}. Get a fresh copy.") from None
 
@@ -98,3 +102,25 @@ class Key:
 
     def _share(self) -> Secret:
         return self._secret
+
+
+def _on_one_polynomial(points: list[bytes], t: int) -> bool:
+    """A random parity check of the values at 0, 1, w, w^2, ..., for a degree below t.
+
+    `verify_degree` takes n^2 steps. The distances between powers of w have a closed form.
+    """
+    n, q = len(points) - 1, FIELD.order
+    w, r = pow(7, (q - 1) >> (n - 1).bit_length(), q), secrets.randbelow(q)
+    xs, above, below = [1], [1], [1]  # The products of 1 - w^d and of 1 - w^-d, for d up to i.
+    for _ in range(1, n):
+        xs.append(x := xs[-1] * w % q)
+        above.append(above[-1] * (1 - x) % q)
+        below.append(below[-1] * (1 - pow(x, -1, q)) % q)
+    distances = [(-1) ** n * pow(w, n * (n - 1) // 2, q)]
+    distances += [pow(x, n, q) * below[i] * above[n - 1 - i] for i, x in enumerate(xs)]
+    weights = (
+        pow(x - r, n - t, q) * pow(distance, -1, q)
+        for x, distance in zip([0, *xs], distances, strict=True)
+    )
+    terms = list(zip(map(FIELD.encode, weights), points, strict=True))
+    return multi_exp(CURVE, terms) == multi_exp(CURVE, [])

@@ -56,7 +56,8 @@ class Parameters:
 
     @classmethod
     def from_bytes(cls, data: bytes, t: int | None = None, place: str = "parameters") -> Self:
-        sizes, body = _read_header(data[: _HEADER.size], t, place), data[_HEADER.size :]
+        header, body = bytes(data[: _HEADER.size]), bytes(data[_HEADER.size :])
+        sizes = _read_header(header, t, place)
         if len(body) != (size := Powers.encoded_size(*sizes)):
             raise UsageError(
                 f"{place}: it is {'longer' if len(body) > size else 'shorter'} than parameters for "

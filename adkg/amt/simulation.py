@@ -163,7 +163,8 @@ class _Cheat:
     def _mangled(self, message: bytes) -> bytes:
         cut = self.random.randrange(len(message) + 1)
         rest = self.random.choice([b"", message[cut + 1 :]])
-        return message[:cut] + self.random.randbytes(1) + rest
+        changed = int.from_bytes(message[cut : cut + 1]) ^ self.random.randrange(1, 256)
+        return message[:cut] + changed.to_bytes() + rest
 
 
 def _shifted(message: bytes, error: int) -> bytes:
