@@ -1,7 +1,10 @@
 """One test, since every xdist worker would build the image for itself."""
 
 import json
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -65,6 +68,33 @@ def test_a_cluster_survives_a_kill_and_a_partition_and_keeps_its_key(cluster, mo
     assert cluster(timeout=600).stdout.startswith("Public key (bls12-381): ")
     record = Record.load(cluster.folder / "record.json")
     assert (record.n, record.threshold) == (5, 4)
+
+    run_an_experiment(cluster)
+
+
+def run_an_experiment(cluster):
+    """The same containers serve both protocols in turn, and none of them outlives the sweep."""
+
+    def left_over():
+        only = ["--quiet", "--filter=label=adkg.experiment"]
+        containers = cluster.docker("container", "ls", "--all", *only).split()
+        return {*containers, *cluster.docker("network", "ls", *only).split()}
+
+    file, out, before = cluster.folder / "sweep.toml", cluster.folder / "out", left_over()
+    file.write_text(f"""
+        backend = "docker"
+        sizes = [4]
+        sweep = [{{faults = "crash", wan = "aws"}}, {{protocol = "baseline", thresholds = "t+1"}}]
+        docker = {{image = "{cluster.image}", build_network = "host", timeout_seconds = 120}}
+    """)
+    command = [sys.executable, "-m", "experiments", "run", file, "--out", out]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-4000:]
+    crashed, baseline = json.loads((out / "results.json").read_text())["runs"]
+    assert (list(crashed["members"]), list(baseline["members"])) == (list("234"), list("1234"))
+    assert crashed["public_key"] != baseline["public_key"]
+    assert "Emulated: containers" in (out / "report.md").read_text()
+    assert left_over() <= before
 
 
 def finish_despite_faults(cluster, killed, cut_off, third):
