@@ -10,6 +10,7 @@ use crate::domain::Domain;
 use crate::hash::Hash;
 use crate::ntt::{Ntt, position};
 use crate::poly::{Lagrange, point};
+use crate::vanishing::vanishing;
 use crate::{Result, ensure};
 
 /// The public shares that have been verified so far, by member.
@@ -39,23 +40,22 @@ pub fn complete<C: Curve>(
 /// the whole domain, `Y(0) = E(0) / M(0)`, and at a missing point `Y = E' / M'`.
 fn complete_by_ntt<C: Curve>(known: &PublicShares<C>, n: usize) -> Vec<C::Point> {
     let size = n.next_power_of_two();
-    let (ntt, xs) = (Ntt::<C::Scalar>::new(size), Domain::RootsOfUnity.points::<C::Scalar>(size));
-    let missing: Vec<usize> = (1..=size).filter(|j| !known.contains_key(j)).collect();
-    // M(x), or where that is zero, M'(x).
-    let locator = |x: C::Scalar| -> C::Scalar {
-        missing.iter().map(|j| x - xs[j - 1]).filter(|factor| !factor.is_zero_vartime()).product()
-    };
+    let ntt = Ntt::<C::Scalar>::new(size);
+    let missing: Vec<usize> = (0..size).filter(|e| !known.contains_key(&(e + 1))).collect();
+    let locator = vanishing(&ntt, size, &missing); // M(0) is 1.
+    let scaled = locator.iter().enumerate().map(|(degree, m)| *m * point::<C::Scalar>(degree));
+    let locator_slopes = ntt.evaluate(scaled.collect(), C::Scalar::ZERO, size); // x * M'(x)
+    let locator = ntt.evaluate(locator, C::Scalar::ZERO, size);
 
     let mut product = vec![C::Point::identity(); size];
     for (j, share) in known {
-        product[position(j - 1, size)] = *share * locator(xs[j - 1]);
+        product[position(j - 1, size)] = *share * locator[j - 1];
     }
     ntt.backward(&mut product, 0);
     let derivative = product.iter().enumerate().map(|(degree, e)| mul_small(e, degree as u64));
     let slopes = ntt.evaluate(derivative.collect(), C::Point::identity(), size); // x * E'(x)
 
-    let divisors =
-        [locator(C::Scalar::ZERO)].into_iter().chain(xs[..n].iter().map(|x| locator(*x) * x));
+    let divisors = [C::Scalar::ONE].into_iter().chain(locator_slopes);
     let mut scales: Vec<C::Scalar> =
         divisors.map(|divisor| divisor * point::<C::Scalar>(size)).collect();
     scales.iter_mut().batch_invert();
