@@ -56,7 +56,8 @@ class Parameters:
 
     @classmethod
     def from_bytes(cls, data: bytes, t: int | None = None, place: str = "parameters") -> Self:
-        sizes, body = _read_header(data[: _HEADER.size], t, place), data[_HEADER.size :]
+        header, body = bytes(data[: _HEADER.size]), bytes(data[_HEADER.size :])
+        sizes = _read_header(header, t, place)
         if len(body) != (size := Powers.encoded_size(*sizes)):
             raise UsageError(
                 f"{place}: it is {'longer' if len(body) > size else 'shorter'} than parameters for "
@@ -75,7 +76,7 @@ class Parameters:
 
     def save(self, path: StrPath) -> None:
         """To a new file."""
-        refuse_existing(path)
+        check_new_file(path)
         try:
             with Path(path).open("xb") as file:
                 try:
@@ -91,7 +92,10 @@ class Parameters:
             ) from None
 
 
-def refuse_existing(path: StrPath) -> None:
+def check_new_file(path: StrPath) -> None:
+    """For before the work, which can take minutes."""
+    if not os.path.isdir(Path(path).parent):  # noqa: PTH112 (Path.is_dir can raise)
+        raise UsageError(f"{path}: there is no such folder. Make it, or choose another.")
     if os.path.lexists(path):
         raise UsageError(f"{path}: it exists already, and is never replaced. Choose another name.")
 

@@ -56,7 +56,7 @@ def simulate(
     faulty: Mapping[int, str] | None = None,
     seed: int = 0,
 ) -> Report:
-    """Without parameters it makes some, for t = (n + 1) // 2. The keys follow from `seed`."""
+    """Without parameters it makes some, for t = (n + 1) // 2. Test keys follow from `seed`."""
     parameters, faulty = parameters or Parameters.create((n + 1) // 2), faulty or {}
     check_terms(n, parameters.t, scheme)
     _check_faulty(faulty, n, parameters.t)
@@ -163,7 +163,8 @@ class _Cheat:
     def _mangled(self, message: bytes) -> bytes:
         cut = self.random.randrange(len(message) + 1)
         rest = self.random.choice([b"", message[cut + 1 :]])
-        return message[:cut] + self.random.randbytes(1) + rest
+        changed = int.from_bytes(message[cut : cut + 1]) ^ self.random.randrange(1, 256)
+        return message[:cut] + changed.to_bytes() + rest
 
 
 def _shifted(message: bytes, error: int) -> bytes:

@@ -10,7 +10,9 @@ keys/NAME/epoch-E/       the same, after a refresh or a reshare
 """
 
 import os
+import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -182,6 +184,18 @@ class Home:
             self._passphrase = None
         return self._keys
 
+    def _leftovers(self) -> list[str]:
+        """A warning for each earlier card that this home never ran, and whose seed it still has."""
+        seeds = sorted((self.path / "cards").glob("*.secret"))
+        with suppress(UsageError):
+            seeds = [seed for seed in seeds if seed != self._seed_path(self.card())]
+        return [
+            f"{seed} belongs to an earlier card that this home never used. If a ceremony ran "
+            "without this member, it opens part of that key. Delete it, unless one is to come."
+            for seed in seeds
+            if not seed.with_suffix(".used").exists()
+        ]
+
     def _require_writable(self) -> None:
         probe = self.path / f".probe-{os.getpid()}-{id(self)}"
         try:
@@ -198,6 +212,14 @@ class Home:
 
     def _key_folder(self, name: str) -> Path:
         return self.path / "keys" / name
+
+    def _discard_drafts(self, fingerprint: str) -> None:
+        """Any share of this ceremony that a crash left half stored."""
+        for parent in (self.path / "keys", *map(self._key_folder, self.key_names())):
+            if os.path.lexists(draft := storage.draft_of(parent / fingerprint)):
+                shutil.rmtree(draft, ignore_errors=True)
+                with storage.reporting(parent):
+                    storage.sync_folder(parent)
 
     def _lock_path(self, name: str) -> Path:
         return self.path / "keys" / f".{name}.lock"
