@@ -41,7 +41,7 @@ class Rounds(Protocol):
         """Send, wait for the round's end, and return the broadcasts and private messages by sender.
 
         All honest members must get the same broadcasts, and every honest member's messages, their
-        own included. Senders must be authenticated. Secrets are encrypted already.
+        own included. Senders must be authenticated. Shares are encrypted already.
         """
 
 
@@ -61,7 +61,14 @@ class Sharing:
 
     def reveal(self) -> bytes:
         """This member's secret share and its proof, for whoever is to reconstruct."""
-        return self._sharing.reveal()
+        try:
+            return self._sharing.reveal()
+        except InvalidData:
+            raise UsageError(f"share {self.index} has been erased. Ask other members.") from None
+
+    def erase(self) -> None:
+        """Wipe this share. The others' can still be reconstructed."""
+        self._sharing.erase()
 
     def reconstruct(self, revealed: Mapping[int, bytes]) -> tuple[int, list[int]]:
         """The secret, and the members found to have lied on the way to t good shares."""
@@ -83,7 +90,10 @@ async def share(
     *,
     scheme: str = "amt",
 ) -> Sharing:
-    """Share the dealer's secret, which only it gives, in four rounds. Raises Disqualified."""
+    """Share the dealer's secret, which only it gives, in four rounds. Raises Disqualified.
+
+    The secret must be unguessable: the commitment and proofs let others test guesses at it.
+    """
     if dealer not in range(1, rounds.n + 1):
         raise UsageError(f"there is no member {dealer!r} to deal. Use 1 to {rounds.n}.")
     if rounds.me == dealer and secret is None:
@@ -164,7 +174,7 @@ class Member:
         # Fewer than t dealers are faulty, so an honest member never has more to complain of.
         complaints, _ = await self._exchange(b"".join(d.to_bytes(_INDEX) for d in lacking))
 
-        await self._settle(self._complainers(complaints))
+        await self._settle(await self._work(self._complainers, complaints))
         self._qualified = sorted(set(self._dealers) - self.disqualified.keys())
         if len(self._dealers) == 1 and not self._qualified:
             [(dealer, cause)] = self.disqualified.items()

@@ -185,7 +185,7 @@ impl Player {
             "no dealers, or not in order",
         )?;
         let mut sharing = Sharing::new(self.committee.clone());
-        let mut value = Zeroizing::new(Scalar::ZERO);
+        let mut value = Box::new(Zeroizing::new(Scalar::ZERO));
         let mut path = vec![G1Projective::identity(); self.committee.levels()];
         for dealer in qualified {
             let held = self.dealers.get(dealer).ok_or(NO_DEALING)?;
@@ -193,11 +193,11 @@ impl Player {
             if let Some((_, published)) =
                 held.published.iter().find(|(member, _)| *member == self.me)
             {
-                *value += published;
+                **value += published;
             } else {
                 let (share, claim) =
                     held.share.as_ref().ok_or(Invalid("a dealer's share is missing"))?;
-                *value += ***share;
+                **value += ***share;
                 path.iter_mut().zip(&claim.quotients).for_each(|(sum, quotient)| *sum += quotient);
             }
         }

@@ -23,7 +23,7 @@ use crate::{Invalid, Result, ensure};
 /// A member's share, and the sum of its proofs.
 pub struct Share {
     pub(super) member: usize,
-    pub value: Zeroizing<Scalar>,
+    pub value: Box<Zeroizing<Scalar>>,
     pub(super) path: Vec<u8>,
 }
 

@@ -240,7 +240,9 @@ impl AmtPlayer {
 
     fn finish(&self, py: Python<'_>, qualified: Vec<usize>) -> Result<AmtSharing> {
         self.run(py, |player| {
-            player.finish(&qualified).map(|(sharing, share)| AmtSharing { sharing, share })
+            player
+                .finish(&qualified)
+                .map(|(sharing, share)| AmtSharing { sharing, share: Handle::new(share) })
         })
     }
 }
@@ -248,7 +250,13 @@ impl AmtPlayer {
 #[pyclass(frozen, module = "adkg.crypto")]
 pub struct AmtSharing {
     sharing: sharing::Sharing,
-    share: sharing::Share,
+    share: Handle,
+}
+
+impl AmtSharing {
+    fn own(&self) -> Result<Arc<sharing::Share>> {
+        self.share.get()
+    }
 }
 
 #[pymethods]
@@ -258,12 +266,16 @@ impl AmtSharing {
         G1::encode_point(&self.sharing.commitment)
     }
 
-    fn share(&self) -> Secret {
-        secret::Secret::from_scalar::<G1>(&self.share.value).into()
+    fn share(&self) -> Result<Secret> {
+        Ok(secret::Secret::from_scalar::<G1>(&self.own()?.value).into())
     }
 
-    fn reveal(&self) -> Vec<u8> {
-        self.share.reveal()
+    fn reveal(&self) -> Result<Vec<u8>> {
+        Ok(self.own()?.reveal())
+    }
+
+    fn erase(&self) {
+        self.share.erase();
     }
 
     fn reconstruct(
@@ -277,7 +289,7 @@ impl AmtSharing {
     }
 
     fn public_share(&self, seed: &Secret) -> Result<Vec<u8>> {
-        Ok(self.sharing.public_share(&self.share, &*seed.get()?))
+        Ok(self.sharing.public_share(&*self.own()?, &*seed.get()?))
     }
 
     fn public_shares(
