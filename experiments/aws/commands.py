@@ -19,12 +19,9 @@ _UNDER_WAY = {"Pending", "InProgress", "Delayed", "Cancelling"}
 def await_agents(cloud: Cloud, region: str, machines: Sequence[Machine]) -> None:
     """A machine takes no command until its agent has started and registered."""
     missing = {machine.id for machine in machines}
-    paginator = cloud.ssm(region).get_paginator("describe_instance_information")
     for _ in cloud.attempts(_REGISTRATION_SECONDS):
         for batch in _batches(sorted(missing)):
-            for page in paginator.paginate(Filters=[{"Key": "InstanceIds", "Values": batch}]):
-                agents = page["InstanceInformationList"]
-                missing -= {each["InstanceId"] for each in agents if each["PingStatus"] == "Online"}
+            missing -= _online(cloud, region, batch)
         if not missing:
             return
     raise AdkgError(
@@ -62,6 +59,18 @@ def execute(
             raise
 
     cloud.in_regions(dict.fromkeys(machine.region for machine in machines), in_region)
+
+
+def _online(cloud: Cloud, region: str, ids: list[str]) -> set[str]:
+    paginator = cloud.ssm(region).get_paginator("describe_instance_information")
+    pages = paginator.paginate(Filters=[{"Key": "InstanceIds", "Values": ids}])
+    try:
+        agents = [each for page in pages for each in page["InstanceInformationList"]]
+    except ClientError as error:
+        if code_of(error) == "InvalidInstanceId":  # It has not heard of one of them yet.
+            return set()
+        raise
+    return {each["InstanceId"] for each in agents if each["PingStatus"] == "Online"}
 
 
 def _batches(ids: list[str]) -> Iterator[list[str]]:

@@ -155,7 +155,7 @@ def test_a_stack_that_will_not_go_is_tried_again_and_then_reported(account, clou
 
 
 def test_commands_go_fifty_at_a_time_and_outwait_eventual_consistency(account, cloud):
-    early = iter([{"InstanceInformationList": []}] * 3)
+    early = iter([error("InvalidInstanceId"), *[{"InstanceInformationList": []}] * 2])
     account.answer("DescribeInstanceInformation", lambda call: next(early, None))
     commands.await_agents(cloud, REGION, imagined(51))
 
