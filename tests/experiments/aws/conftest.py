@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from concurrent.futures import CancelledError
@@ -8,9 +9,8 @@ import pytest
 from botocore.retries.standard import ExponentialBackoff
 from click.testing import CliRunner
 
-from experiments.aws import bundle
+from experiments.aws.bundle import Bundle
 from experiments.aws.cloud import Cloud
-from experiments.aws.wheel import Wheel
 
 
 @pytest.fixture(autouse=True)
@@ -27,6 +27,14 @@ def no_real_aws(monkeypatch):
         "MOTO_EC2_LOAD_DEFAULT_AMIS": "false",
     }.items():
         monkeypatch.setenv(name, value)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def no_collector():
+    """It would spend a sixth of these tests' time on walking through AWS's service models."""
+    gc.disable()
+    yield
+    gc.enable()
 
 
 @pytest.fixture(scope="session")
@@ -63,10 +71,10 @@ def no_waiting(monkeypatch):
 
 @pytest.fixture
 def fleet(account, no_waiting, monkeypatch):
-    """Machines that do at once what they are told, with a wheel that takes no time to pack."""
+    """Machines that do at once what they are told, with code that takes no time to pack."""
     from tests.experiments.aws.fleet import Fleet
 
-    monkeypatch.setattr(bundle, "suitable_wheel", lambda path: Wheel("adkg.whl", b""))
+    monkeypatch.setattr(Bundle, "gather", lambda path: Bundle(b"code", ""))
     return Fleet(account)
 
 

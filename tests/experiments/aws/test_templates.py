@@ -44,7 +44,7 @@ def test_cfn_lint_finds_nothing():
     options = ManualArgs(regions=list(REGIONS), ignore_checks=["W3010"])
     for template in TEMPLATES:
         assert lint(json.dumps(template), config=options) == []
-    assert lint(json.dumps(TEMPLATES[1]).replace("HttpTokens", "Tokens"), config=options)
+    assert lint(json.dumps(TEMPLATES[0]).replace("InDays", "InYears"), config=options)
 
 
 def test_a_machine_has_no_key_needs_tokens_and_terminates_itself():

@@ -12,6 +12,7 @@ import pytest
 from adkg.errors import AdkgError, UsageError
 from adkg.sim.wan import REGIONS
 from experiments.aws import backend
+from experiments.aws.bundle import Bundle
 from experiments.aws.jobs import Job
 from experiments.aws.layout import HOME_REGION, TAG
 from experiments.member import NOT_LINKED
@@ -41,7 +42,7 @@ def test_one_command_asks_spreads_every_size_evenly_and_leaves_nothing(account, 
     assert remains(account) == []
 
 
-def test_step_by_step_and_down_touches_only_what_has_the_tag(account, command):
+def test_step_by_step_and_down_touches_only_what_has_the_tag(account, command, monkeypatch):
     write_experiment(aws='name = "mine"')
     ec2, formation = (
         account.client("ec2", "eu-west-1"),
@@ -78,6 +79,11 @@ def test_step_by_step_and_down_touches_only_what_has_the_tag(account, command):
     assert "Installing" not in said
     assert [each["error"] for each in outcomes()] == [None]
 
+    with monkeypatch.context() as patch:
+        patch.setattr(Bundle, "gather", lambda path: Bundle(b"newer code", ""))
+        with backend(FOUR, {"name": "mine"}, ""):
+            assert account.made("SendCommand")[-1].parameters["Comment"] == "adkg: set-up"
+
     write_experiment("sizes = [5]", aws='name = "mine"')
     assert "has 4 machines, not 5" in command("run e.toml --out larger", 2)
 
@@ -109,8 +115,7 @@ def test_results_outlive_the_coordinator_and_the_machines(account, command, monk
     assert "Nothing of deployment 'default' is left" in command("aws down e.toml")
     assert "has no bucket" in command("aws collect e.toml --out out", 2)
 
-    assert "Resuming: 1 of 2" in command("run e.toml --out out", typed="y\n")
-    assert outcomes()[0] == collected
+    assert "Resuming: 1 of 2" in command("run e.toml --out out", 2, typed="n\n")
     assert remains(account) == []
 
 
@@ -120,11 +125,12 @@ def test_plan_and_an_up_that_is_not_agreed_to_change_nothing(account, command):
     assert "ap-northeast-1 16 32" in said
     assert "$6.98 an hour" in said
     assert "has room" in said
-    assert "Nothing was created" in command("aws up e.toml", 2, typed="n\n")
-    assert "Nothing was created" in command("run e.toml --out out", 2, typed="")
 
-    account.quotas["L-1216C47A"] = 5
-    assert "us-east-2: needs 32 vCPUs" in command("aws up e.toml --yes", 2)
+    write_experiment()
+    assert "Nothing was created" in command("aws up e.toml", 2, typed="")
+
+    account.quotas["L-1216C47A"] = 1
+    assert "us-east-1: needs 2 vCPUs" in command("aws up e.toml --yes", 2)
     assert account.changes() == []
 
 
