@@ -19,7 +19,7 @@ BACKENDS = {
     "aws": "experiments.aws:backend",
 }
 
-PATIENCE = ("timeout_seconds", "build_network", "timeout", "lead", "hours", "yes")
+PATIENCE = ("timeout_seconds", "build_network", "lead_seconds", "name", "hours", "yes")
 """Settings that change no figure, and so may differ when a sweep resumes."""
 
 
