@@ -6,7 +6,7 @@
 use blst::blst_fp12;
 use blstrs::{G1Affine, G1Projective, G2Affine, Scalar};
 use ff::Field;
-use group::CurveAffine;
+use group::{CurveAffine, Group};
 
 use super::powers::{Powers, to_affine};
 use crate::curve::{Bls12381 as G1, Curve, Pippenger};
@@ -49,6 +49,34 @@ fn sum(terms: impl Iterator<Item = (Scalar, G1Affine)>) -> G1Projective {
     G1::pippenger(&points, &weights)
 }
 
+/// For a path's few terms: sliding signed windows take a third fewer additions than blst's fixed ones.
+fn short_sum(terms: &[(Scalar, G1Affine)]) -> G1Projective {
+    const ODD: usize = 8;
+    let odd_multiples = terms.iter().flat_map(|(_, point)| {
+        let double = G1Projective::from(point).double();
+        std::iter::successors(Some(G1Projective::from(point)), move |p| Some(p + double)).take(ODD)
+    });
+    let tables = to_affine(&odd_multiples.collect::<Vec<_>>());
+    let mut by_bit = vec![Vec::new(); 261];
+    for ((weight, _), table) in terms.iter().zip(tables.chunks(ODD)) {
+        let bytes = weight.to_bytes_le();
+        let byte = |i: usize| usize::from(*bytes.get(i).unwrap_or(&0));
+        let (mut bit, mut carry) = (0, 0);
+        while bit < by_bit.len() {
+            let window = ((byte(bit / 8) | byte(bit / 8 + 1) << 8) >> (bit % 8) & 31) + carry;
+            if window % 2 == 0 {
+                bit += 1;
+                continue;
+            }
+            carry = window / 16;
+            by_bit[bit].push(if carry == 0 { table[window / 2] } else { -table[(32 - window) / 2] });
+            bit += 5;
+        }
+    }
+    let step = |sum: G1Projective, points: &Vec<G1Affine>| points.iter().fold(sum.double(), |sum, p| sum + p);
+    by_bit.iter().rev().fold(G1Projective::identity(), step)
+}
+
 /// `e(moved, g2) = product of e(q_i, [tau^(2^i)])`
 fn balances(powers: &Powers, moved: G1Projective, quotients: &[G1Affine]) -> bool {
     let levels = quotients.iter().enumerate().map(|(level, q)| (*q, powers.at_level(level)));
@@ -57,7 +85,7 @@ fn balances(powers: &Powers, moved: G1Projective, quotients: &[G1Affine]) -> boo
 
 impl Claim {
     pub fn holds(&self, powers: &Powers) -> bool {
-        let moved = sum(squares(self.x).zip(self.quotients.iter().copied()));
+        let moved = short_sum(&squares(self.x).zip(self.quotients.iter().copied()).collect::<Vec<_>>());
         balances(powers, self.difference + moved, &self.quotients)
     }
 }
