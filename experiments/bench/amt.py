@@ -124,7 +124,7 @@ class _Player:
             wrong = member.accept({1: self._announcement})
             _expect(wrong + member.receive(keys, {1: self._messages[2]})[0], [])
 
-        point = Point(self._units(verify, 10 * self._repeats))
+        point = Point(self._units(verify, 100 * self._repeats))
         self._note("VSS verification, in units", point)
         if self._scheme == "amt":
             self._results.figures[f"amt_verify_{self._n}"] = point.value

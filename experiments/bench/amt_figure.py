@@ -60,7 +60,8 @@ def draw(curves: Curves, path: Path) -> None:
             axes.plot(xs, [p.value for p in points.values()], style, color=colour, label=name)
             for x, point in zip(xs, points.values(), strict=True):
                 face = "white" if point.is_extrapolated else colour
-                axes.plot(x, point.value, "o", color=colour, markerfacecolor=face, markersize=5)
+                size = 4 if is_second else 8
+                axes.plot(x, point.value, "o", color=colour, markerfacecolor=face, markersize=size)
         axes.set(title=title, xlabel="log2 t, with n = 2t - 1", yscale="log")
         axes.xaxis.get_major_locator().set_params(integer=True)
         axes.grid(alpha=0.3)

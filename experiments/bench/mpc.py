@@ -52,13 +52,13 @@ def cases(sizes: Sequence[int]) -> Iterator[Case]:
     for n in sorted({64, *sizes}):
         for kind in EPOCHS:
             run, present = partial(_epoch, n, kind), partial(_present_epoch, n, kind)
-            yield Case(f"{kind}_{n}", run, present, n >= 64)
+            yield Case(f"{kind}_{n}", run, present, n > 64)
     for n in sorted({16, 64, *sizes}):
         for schedule in ("random", "split"):
             for coin in (LAZY, AGGREGATED):
                 name = f"coin_{n}_{schedule}_{coin}"
                 run = partial(_toss, n, schedule, coin)
-                yield Case(name, run, partial(_present_coin, name), n >= 64)
+                yield Case(name, run, partial(_present_coin, name), n > 64)
 
 
 def run(options: Options) -> Results:
@@ -131,8 +131,8 @@ def _epoch(n: int, kind: str, seed: int) -> Sample:
 def _present_epoch(n: int, kind: str, best: Sample, unit: float, results: Results) -> None:
     name, figures = f"{kind}_{n}", results.figures
     row = _row_of(name, best, unit, results)
-    if kind != "keygen" and (keygen := figures.get(f"keygen_{n}")):
-        row["over keygen"] = figures[f"{name}_over_keygen"] = figures[name] / keygen
+    if kind != "keygen" and (keygen := figures.get(f"keygen_{n}_ms")):
+        row["over keygen"] = figures[f"{name}_over_keygen"] = figures[f"{name}_ms"] / keygen
     results.tables.setdefault("Later epochs, per member", []).append(row)
 
 
@@ -143,8 +143,8 @@ def _toss(n: int, schedule: str, coin: str, seed: int) -> Sample:
 def _present_coin(name: str, best: Sample, unit: float, results: Results) -> None:
     figures, row = results.figures, _row_of(name, best, unit, results)
     row["coins"] = figures[f"{name}_coins"] = best["coins"]
-    if name.endswith(AGGREGATED) and (lazy := figures.get(name.replace(AGGREGATED, LAZY))):
-        row["over lazy"] = figures[f"{name}_over_lazy"] = figures[name] / lazy
+    if name.endswith(AGGREGATED) and (lazy := figures.get(f"{name.replace(AGGREGATED, LAZY)}_ms")):
+        row["over lazy"] = figures[f"{name}_over_lazy"] = figures[f"{name}_ms"] / lazy
     results.tables.setdefault("Coin commitments in a key generation, per member", []).append(row)
 
 
@@ -158,5 +158,5 @@ def _sample_of(nodes: list[NodeReport]) -> Sample:
 
 def _row_of(name: str, best: Sample, unit: float, results: Results) -> Row:
     units, sent = best["cpu"] / unit, round(best["bytes"])
-    results.figures |= {name: units, f"{name}_bytes": sent}
+    results.figures |= {name: units, f"{name}_ms": 1e3 * best["cpu"], f"{name}_bytes": sent}
     return {"case": name, "units": units, "ms": 1e3 * best["cpu"], "bytes": sent}
