@@ -1,5 +1,6 @@
 """Base images made on this machine, so that the real Dockerfile builds without a registry."""
 
+import fcntl
 import hashlib
 import os
 import shutil
@@ -45,7 +46,14 @@ def debian_base():
     return tag
 
 
-def derived_base(name, steps, version="", fill=lambda context: None):
+def derived_base(*arguments, **options):
+    """Workers take turns, so that the second finds the first one's Debian."""
+    with Path(tempfile.gettempdir(), f"adkg-test-bases-{os.getuid()}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return _derived_base(*arguments, **options)
+
+
+def _derived_base(name, steps, version="", fill=lambda context: None):
     """The tag covers all that goes in, so an image that has it can be used again."""
     trusted = Path(ssl.get_default_verify_paths().cafile or CERTIFICATES).read_bytes()
     steps = [f"FROM {debian_base()}", *steps, "COPY trusted.crt /etc/trusted.crt"]

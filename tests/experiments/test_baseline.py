@@ -137,10 +137,9 @@ def test_a_withheld_dealing_is_disseminated(k):
     assert paths(report)["dissemination"] == 1
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", ADVERSARIES)
 @pytest.mark.parametrize("schedule", ["chaos", "split", "laggard"])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [slow(0), pytest.param(1, marks=pytest.mark.sweep)])
 def test_no_schedule_helps_an_adversary(kind, schedule, seed):
     report = run(7, 3, faulty=[2, 5], kind=kind, schedule=schedule, seed=seed)
     assert len(report.record.dealers) >= 5

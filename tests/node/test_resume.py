@@ -12,7 +12,7 @@ from adkg import AdkgError, Home, UsageError, plan
 from tests.node.disk import CURRENT, Crash, Disk
 from tests.node.world import World, eventually, make_homes, virtually
 
-STRIDES = [11, pytest.param(1, marks=pytest.mark.slow)]
+STRIDES = [11, pytest.param(3, marks=pytest.mark.slow), pytest.param(1, marks=pytest.mark.sweep)]
 AFTERMATHS = {
     "kill": lambda disk: None,
     "power-loss": lambda disk: disk.lose_power(),
@@ -128,7 +128,7 @@ def test_a_full_disk_is_an_error_and_a_rerun_finishes(worlds, caplog, stride):
     assert all(claims)
 
 
-@pytest.mark.parametrize("stride", [37, pytest.param(5, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("stride", [37, pytest.param(5, marks=pytest.mark.sweep)])
 def test_all_members_may_lose_power_at_once_and_again_while_resuming(worlds, stride):
     async def scenario(world, disk, point):
         world.disks |= {j: Disk(world.homes[j].path) for j in (2, 3, 4)}

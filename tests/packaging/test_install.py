@@ -82,7 +82,12 @@ def test_a_wheel_of_the_working_tree_runs(tools, tmp_path):
 
 
 def test_an_install_of_the_last_commit_from_a_git_url_runs(tools, tmp_path):
+    # The wheel's test has optimised the crate already, which takes over a minute.
+    (tmp_path / ".cargo").mkdir()
+    (tmp_path / ".cargo" / "config.toml").write_text(
+        "[profile.release.package.adkg-native]\nopt-level = 0\ncodegen-units = 16\n"
+    )
     with cargo_target() as variables:
-        url = f"git+{ROOT.as_uri()}"
+        url, variables["TMPDIR"] = f"git+{ROOT.as_uri()}", str(tmp_path)
         run(tools / "pip", "install", "--no-cache-dir", url, cwd=tmp_path, **variables)
     assert_makes_a_key(tools, tmp_path)
