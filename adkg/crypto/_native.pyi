@@ -8,17 +8,23 @@ __all__ = [
     "AmtPlayer",
     "AmtSharing",
     "Base",
+    "ClassKey",
+    "ClassSecret",
     "Code",
     "CoinKey",
     "Dealing",
     "Evaluation",
     "Handshake",
     "InvalidData",
+    "Job",
     "KzgPolynomial",
     "Nonces",
     "Opening",
+    "Part",
     "Party",
     "Powers",
+    "Presignature",
+    "Presigner",
     "SampleShares",
     "Secret",
     "Sender",
@@ -31,10 +37,12 @@ __all__ = [
     "Vector",
     "back_ends",
     "check_point",
+    "ecdsa_to_der",
     "hash_to_curve",
     "largest_scalar",
     "multi_exp",
     "point_size",
+    "repeat_class_power",
     "repeat_unit",
     "verify_degree",
     "verify_signature",
@@ -301,6 +309,8 @@ class SharedKey:
         self, message: bytes, partials: Sequence[tuple[int, bytes]]
     ) -> list[int]: ...
     def coin_base(self, label: bytes) -> Base: ...
+    def protocol_coin_base(self, label: bytes) -> Base:
+        """Unrelated to every `coin_base`."""
     def sender(self) -> Sender: ...
     @property
     def capsule_size(self) -> int: ...
@@ -316,7 +326,7 @@ class SharedKey:
 class Base:
     """A point that the members may raise to their shares: a coin's, or a valid ciphertext's."""
 
-    def contribute(self, member: int, share: Secret) -> bytes: ...
+    def contribute(self, member: int, share: Secret, seed: Secret | None = None) -> bytes: ...
     def find_bad(self, contributions: Sequence[tuple[int, bytes]]) -> list[int]: ...
     def combine(self, contributions: dict[int, bytes]) -> Secret:
         """A hash of the point times the key. Raise unless there are k or more, all valid."""
@@ -435,3 +445,89 @@ class AmtSharing:
         self, messages: dict[int, bytes], seed: Secret
     ) -> tuple[list[bytes], list[int]]:
         """The public key and then every public share, and the senders of wrong messages."""
+
+@final
+class ClassSecret:
+    """A class-group decryption key, derived from other secrets."""
+
+    def __new__(cls, context: bytes, secrets: Sequence[Secret]) -> Self: ...
+    def publish(self, curve: str, context: bytes) -> bytes:
+        """The public key and its proof of knowledge: always the same bytes."""
+    def erase(self) -> None: ...
+
+@final
+class ClassKey:
+    """A `publish`ed key. Its proof is checked, unless the same bytes have been before."""
+
+    def __new__(
+        cls, curve: str, context: bytes, published: bytes, *, is_verified: bool = False
+    ) -> Self: ...
+
+@final
+class Presigner:
+    """One member's arithmetic for one presignature. A seed must be fresh, and then erased."""
+
+    def __new__(
+        cls, id: bytes, me: int, key: SharedKey, secret: ClassSecret, roster: dict[int, ClassKey]
+    ) -> Self: ...
+    @property
+    def dealing_size(self) -> int: ...
+    @property
+    def response_size(self) -> int: ...
+    def deal(self, seed: Secret) -> bytes: ...
+    def verify_dealing(self, dealer: int, dealing: bytes) -> None: ...
+    def respond(
+        self, dealings: Sequence[bytes], share: Secret, seed: Secret
+    ) -> tuple[bytes, Presignature]:
+        """Once only, to the agreed dealings, which must have been verified."""
+    def open_response(self, responder: int, response: bytes) -> Part:
+        """After `respond`. Raise unless all of it verifies. This member's own is only decoded."""
+    def erase(self) -> None: ...
+
+@final
+class Part:
+    """What one response adds to a presignature."""
+
+@final
+class Job:
+    """What is to be signed, under which key."""
+
+    @staticmethod
+    def ecdsa(public_key: bytes, digest: bytes, tweak: bytes) -> Job: ...
+    @staticmethod
+    def bbs(public_key: bytes, header: bytes | None, messages: Sequence[bytes]) -> Job:
+        """The IETF form, or without a header BBS+."""
+    @property
+    def name(self) -> bytes: ...
+    def verify(self, signature: bytes) -> None:
+        """For ECDSA: r, the low s, and the recovery id."""
+    def verify_either_form(self, signature: bytes) -> None:
+        """ECDSA, in DER too."""
+
+def ecdsa_to_der(signature: bytes) -> bytes: ...
+def repeat_class_power(count: int) -> None:
+    """For benchmarks: variable-base exponentiations, of 963 bits, in secp256k1's class group."""
+
+@final
+class Presignature:
+    """As secret as a share. A row is a member, its head, and its entries by responder."""
+
+    @staticmethod
+    def unseal(
+        id: bytes, me: int, key: SharedKey, storage: Secret, context: bytes, sealed: bytes
+    ) -> Presignature: ...
+    def seal(self, storage: Secret, context: bytes) -> bytes: ...
+    @property
+    def id(self) -> bytes: ...
+    @property
+    def entry_size(self) -> int: ...
+    @property
+    def responders(self) -> list[int]: ...
+    def add(self, part: Part) -> None: ...
+    def bind(self, job: Job, coin: Secret) -> bytes:
+        """The head of this member's row. It raises the second time."""
+    def entries(self, responders: Sequence[int]) -> list[bytes]: ...
+    def combine(self, rows: Sequence[tuple[int, bytes, dict[int, bytes]]]) -> bytes:
+        """Raise unless the result verifies. The rows are in order, with entries for each other."""
+    def verify_row(self, given: tuple[int, bytes, dict[int, bytes]]) -> None: ...
+    def erase(self) -> None: ...

@@ -6,6 +6,7 @@
 
 pub mod amt;
 pub mod batch;
+pub mod cl;
 pub mod commitment;
 pub mod curve;
 pub mod domain;
@@ -18,6 +19,7 @@ pub mod mpc;
 pub mod noise;
 pub mod ntt;
 pub mod poly;
+pub mod presigned;
 pub mod proof;
 pub mod schemes;
 pub mod secret;

@@ -9,6 +9,7 @@ use crate::secret::Secret;
 use crate::{Invalid, Result};
 
 const NONCE: usize = 24;
+pub const SEALED_SIZE: usize = NONCE + 32 + 16;
 
 pub fn stretch(passphrase: &[u8], salt: &[u8], memory_kib: u32, passes: u32) -> Result<Secret> {
     let refused = |_| Invalid("the Argon2id parameters are out of range");

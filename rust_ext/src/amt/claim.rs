@@ -69,11 +69,17 @@ fn short_sum(terms: &[(Scalar, G1Affine)]) -> G1Projective {
                 continue;
             }
             carry = window / 16;
-            by_bit[bit].push(if carry == 0 { table[window / 2] } else { -table[(32 - window) / 2] });
+            by_bit[bit].push(if carry == 0 {
+                table[window / 2]
+            } else {
+                -table[(32 - window) / 2]
+            });
             bit += 5;
         }
     }
-    let step = |sum: G1Projective, points: &Vec<G1Affine>| points.iter().fold(sum.double(), |sum, p| sum + p);
+    let step = |sum: G1Projective, points: &Vec<G1Affine>| {
+        points.iter().fold(sum.double(), |sum, p| sum + p)
+    };
     by_bit.iter().rev().fold(G1Projective::identity(), step)
 }
 
@@ -85,7 +91,8 @@ fn balances(powers: &Powers, moved: G1Projective, quotients: &[G1Affine]) -> boo
 
 impl Claim {
     pub fn holds(&self, powers: &Powers) -> bool {
-        let moved = short_sum(&squares(self.x).zip(self.quotients.iter().copied()).collect::<Vec<_>>());
+        let moved =
+            short_sum(&squares(self.x).zip(self.quotients.iter().copied()).collect::<Vec<_>>());
         balances(powers, self.difference + moved, &self.quotients)
     }
 }

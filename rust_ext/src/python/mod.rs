@@ -33,12 +33,30 @@ macro_rules! on_key_curve {
     };
 }
 
+/// As `on_key_curve!`, for a scheme that only two of the curves have.
+macro_rules! on_either {
+    ($first:ident | $second:ident, $curve:expr, $C:ident => $body:expr) => {
+        match $curve {
+            CurveName::$first => {
+                type $C = $first;
+                $body
+            }
+            CurveName::$second => {
+                type $C = $second;
+                $body
+            }
+            _ => Err(Invalid("the curve does not have this scheme")),
+        }
+    };
+}
+
 mod amt;
 mod curves;
 mod handle;
 mod mpc;
 mod noise;
 mod party;
+mod presigned;
 mod schemes;
 mod secrets;
 mod votes;
@@ -100,6 +118,10 @@ mod _native {
         mpc::{Opening, Vector, largest_scalar},
         noise::{Handshake, Stream},
         party::{CoinKey, Dealing, Evaluation, Party, Share, Transcript},
+        presigned::{
+            ClassKey, ClassSecret, Job, Part, Presignature, Presigner, ecdsa_to_der,
+            repeat_class_power,
+        },
         schemes::{
             Base, Nonces, SampleShares, Sender, Session, SharedKey, verify_threshold_signature,
         },

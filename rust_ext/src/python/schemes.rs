@@ -15,23 +15,6 @@ use crate::lagrange::Method;
 use crate::schemes::{self, aggregate, bls, decryption, frost, power};
 use crate::{Invalid, Result, ensure, secret};
 
-/// As `on_key_curve!`, for a scheme that only two of the curves have.
-macro_rules! on_either {
-    ($first:ident | $second:ident, $curve:expr, $C:ident => $body:expr) => {
-        match $curve {
-            CurveName::$first => {
-                type $C = $first;
-                $body
-            }
-            CurveName::$second => {
-                type $C = $second;
-                $body
-            }
-            _ => Err(Invalid("the curve does not have this scheme")),
-        }
-    };
-}
-
 /// Contributions in which a member may appear twice.
 type Listed = Vec<(usize, PyBackedBytes)>;
 
@@ -56,12 +39,12 @@ pub fn verify_threshold_signature(
 
 #[pyclass(frozen, module = "adkg.crypto")]
 pub struct SharedKey {
-    curve: CurveName,
+    pub(super) curve: CurveName,
     key: Handle,
 }
 
 impl SharedKey {
-    fn get<C: Curve>(&self) -> Result<Arc<schemes::SharedKey<C>>> {
+    pub(super) fn get<C: Curve>(&self) -> Result<Arc<schemes::SharedKey<C>>> {
         self.key.get()
     }
 }
@@ -115,6 +98,12 @@ impl SharedKey {
     fn coin_base(&self, label: &[u8]) -> Result<Base> {
         on_key_curve!(self.curve, C => {
             Ok(Base::new(self, power::Base::<C>::of_coin(&self.get::<C>()?.public_key, label)))
+        })
+    }
+
+    fn protocol_coin_base(&self, label: &[u8]) -> Result<Base> {
+        on_key_curve!(self.curve, C => {
+            Ok(Base::new(self, power::Base::<C>::of_protocol_coin(&self.get::<C>()?.public_key, label)))
         })
     }
 
@@ -173,9 +162,11 @@ impl Base {
 
 #[pymethods]
 impl Base {
-    fn contribute(&self, member: usize, share: &Secret) -> Result<Vec<u8>> {
+    #[pyo3(signature = (member, share, seed=None))]
+    fn contribute(&self, member: usize, share: &Secret, seed: Option<&Secret>) -> Result<Vec<u8>> {
+        let seed = seed.map_or_else(|| secret::Secret::random().map(Arc::new), Secret::get)?;
         on_key_curve!(self.curve, C => {
-            self.base.get::<power::Base<C>>()?.contribute(member, &*share.get()?.to_scalar::<C>()?)
+            Ok(self.base.get::<power::Base<C>>()?.contribute(member, &*share.get()?.to_scalar::<C>()?, &seed))
         })
     }
 

@@ -47,14 +47,14 @@ impl<C: Curve> SharedKey<C> {
         Ok(lagrange::at_zero(self.domain, self.n(), members, method))
     }
 
-    fn check_quorum(&self, members: &[usize]) -> Result<()> {
+    pub fn check_quorum(&self, members: &[usize]) -> Result<()> {
         ensure(members.len() >= self.k, "there are fewer than k members")?;
         ensure(members.is_sorted_by(|a, b| a < b), "a member is repeated or out of order")?;
         ensure(members.iter().all(|j| (1..=self.n()).contains(j)), "there is no such member")
     }
 }
 
-fn decode_nonzero<C: Curve>(bytes: &[u8]) -> Result<C::Point> {
+pub fn decode_nonzero<C: Curve>(bytes: &[u8]) -> Result<C::Point> {
     let point = C::decode_point(bytes)?;
     ensure(!bool::from(point.is_identity()), "a point is the identity").map(|()| point)
 }

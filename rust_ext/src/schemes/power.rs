@@ -22,19 +22,26 @@ pub struct Base<C: Curve> {
 impl<C: Curve> Base<C> {
     /// The coin on `label`. It depends on the public key alone, so a refresh does not change it.
     pub fn of_coin(public_key: &C::Point, label: &[u8]) -> Self {
-        let context = Hash::new("label-coin").bytes(&C::encode_point(public_key)).bytes(label);
-        Self {
-            point: C::hash_to_curve(b"adkg-v1-label-coin", &context.clone().finish()[..]),
-            context,
-        }
+        Self::hashed("label-coin", public_key, label)
+    }
+
+    /// A coin within a protocol. No label that an operator is asked to toss gives it away.
+    pub fn of_protocol_coin(public_key: &C::Point, label: &[u8]) -> Self {
+        Self::hashed("protocol-coin", public_key, label)
+    }
+
+    fn hashed(kind: &str, public_key: &C::Point, label: &[u8]) -> Self {
+        let context = Hash::new(kind).bytes(&C::encode_point(public_key)).bytes(label);
+        let tag = format!("adkg-v1-{kind}");
+        Self { point: C::hash_to_curve(tag.as_bytes(), &context.clone().finish()[..]), context }
     }
 
     /// The base times a member's share, and the proof of it.
-    pub fn contribute(&self, member: usize, share: &C::Scalar) -> Result<Vec<u8>> {
+    pub fn contribute(&self, member: usize, share: &C::Scalar, seed: &Secret) -> Vec<u8> {
         let power = self.point * share;
         let statement = self.statement(member, C::mul_g(share), power);
-        let proof = statement.prove(std::slice::from_ref(share), &Secret::random()?);
-        Ok([C::encode_point(&power), proof].concat())
+        let proof = statement.prove(std::slice::from_ref(share), seed);
+        [C::encode_point(&power), proof].concat()
     }
 
     pub fn verify(&self, key: &SharedKey<C>, (member, bytes): Received) -> Result<C::Point> {

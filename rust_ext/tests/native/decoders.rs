@@ -329,7 +329,8 @@ fn power_cases<C: Curve>() -> Vec<Case> {
     });
 
     let (key, base) = (shared_key::<C>(), Base::<C>::of_coin(&public_key, b"label"));
-    let [first, second] = [1, 2].map(|j| base.contribute(j, &share::<C>(j)).unwrap());
+    let [first, second] =
+        [1, 2].map(|j| base.contribute(j, &share::<C>(j), &Secret::random().unwrap()));
     let coin = base.combine(&key, &[(1, &first), (2, &second)]).unwrap();
     let contribution = Case::lenient(first, move |bytes| {
         let combined = base.combine(&key, &[(1, bytes), (2, &second)]);
