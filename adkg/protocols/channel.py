@@ -21,7 +21,7 @@ from adkg.protocols.messages import Message
 T = TypeVar("T")
 M = TypeVar("M", bound=Message)
 Task = asyncio.Task[None]
-_Handlers = dict[tuple[type[Message], int], Callable[[int, Any], None]]
+_Handlers = dict[tuple[type[Message], int, bytes], Callable[[int, Any], None]]
 
 _WAKE_AT_ONCE = 16
 """Coroutines resumed in one turn of the event loop, so that a large step does not hog it."""
@@ -74,12 +74,12 @@ class Signal:
             return awaited
         return value
 
-    async def briefly(self, condition: Callable[[], T | None]) -> T | None:
-        """As `until`, but None after one to two ticks. It may postpone a rule, not replace one."""
+    async def briefly(self, condition: Callable[[], T | None], ticks: int = 2) -> T | None:
+        """As `until`, but None after so many ticks. It may postpone a rule, not replace one."""
         value = condition()
         if value is None or value is False:
             self._channel._impatient[self] = None
-            value = await self._wait(condition, self._channel._clock + 2)
+            value = await self._wait(condition, self._channel._clock + ticks)
         return value
 
     def _wait(self, condition: Callable[[], object], deadline: int | None) -> asyncio.Future[Any]:
@@ -111,8 +111,9 @@ class Signal:
 class Channel:
     """Member `me`'s end of the links among members 1..n, and the owner of its protocol's tasks.
 
-    Protocol coroutines may await only a `Signal`, or each other. Guests, who are numbered after
-    the members, get only what is meant for them, and are heard only where a handler asks for it.
+    Protocol coroutines may await only a `Signal`, each other, or work that needs no input.
+    Guests, who are numbered after the members, get only what is meant for them, and are heard only
+    where a handler asks for it.
     """
 
     def __init__(self, sid: bytes, n: int, t: int, me: int, guests: int = 0) -> None:
@@ -143,11 +144,11 @@ class Channel:
 
     def on(self, kind: type[M], handler: Callable[[int, M], None], topic: int = 0) -> None:
         """A handler stores and notifies. If it raises InvalidData, the sender is blamed."""
-        self._handlers[kind, topic] = handler
+        self._handlers[kind, topic, b""] = handler
 
     def on_anyone(self, kind: type[M], handler: Callable[[int, M], None]) -> None:
         """As `on`, for guests too."""
-        self._handlers[kind, 0] = self._guest_handlers[kind, 0] = handler
+        self._handlers[kind, 0, b""] = self._guest_handlers[kind, 0, b""] = handler
 
     def send(self, recipient: int, message: Message) -> None:
         if recipient == self.me:
@@ -250,7 +251,7 @@ class Channel:
     def _dispatch(self, sender: int, batch: Iterable[Message]) -> None:
         handlers = self._handlers if sender <= self.n else self._guest_handlers
         for message in batch:
-            if handler := handlers.get((type(message), message.topic)):
+            if handler := handlers.get((type(message), message.topic, message.attempt)):
                 try:
                     handler(sender, message)
                 except InvalidData as error:

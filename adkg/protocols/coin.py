@@ -6,23 +6,37 @@ give the same bit.
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from typing import Generic, Protocol, TypeVar
 
-from adkg.crypto import CoinKey, InvalidData, Party
+from adkg.crypto import InvalidData
 from adkg.protocols.channel import Channel, Signal
 from adkg.protocols.events import Fault
 from adkg.protocols.messages import Coin
 
+K = TypeVar("K")
+K_contra = TypeVar("K_contra", contravariant=True)
 
-class Coins:
+
+class Minter(Protocol[K_contra]):
+    def coin_share(self, key: K_contra, round: int) -> bytes: ...
+    def find_bad_coin_shares(
+        self, key: K_contra, round: int, shares: dict[int, bytes]
+    ) -> list[int]: ...
+    def toss(self, key: K_contra, round: int, shares: dict[int, bytes]) -> bool: ...
+
+
+class Coins(Generic[K]):
     """`key_of(instance)` is called only when that agreement needs a coin, and may wait."""
 
     def __init__(
         self,
         channel: Channel,
-        party: Party,
+        party: Minter[K],
         instances: int,
-        key_of: Callable[[int], Awaitable[CoinKey]],
+        key_of: Callable[[int], Awaitable[K]],
+        threshold: int | None = None,
     ) -> None:
+        self._threshold = threshold or channel.t + 1
         self._channel, self._party, self._key_of = channel, party, key_of
         self._arrived = {instance: Signal(channel) for instance in range(1, instances + 1)}
         self._shares = defaultdict[tuple[int, int], dict[int, bytes]](dict)
@@ -33,15 +47,20 @@ class Coins:
         self._channel.spawn(self._release(instance, round))
 
     async def toss(self, instance: int, round: int) -> bool:
-        channel, shares = self._channel, self._shares[instance, round]
         key = await self._key_of(instance)
+        valid = await self._valid_shares(instance, round, key)
+        self._channel.paths["coin"] += 1
+        return self._party.toss(key, round, valid)
+
+    async def _valid_shares(self, instance: int, round: int, key: K) -> dict[int, bytes]:
+        channel, shares = self._channel, self._shares[instance, round]
         valid: dict[int, bytes] = {}
         tested = 0
 
         def enough_to_test() -> bool:
-            return len(valid) + len(shares) - tested > channel.t
+            return len(valid) + len(shares) - tested >= self._threshold
 
-        while missing := channel.t + 1 - len(valid):
+        while missing := self._threshold - len(valid):
             await self._arrived[instance].until(enough_to_test)
             batch = dict(list(shares.items())[tested : tested + missing])
             tested += missing
@@ -49,8 +68,7 @@ class Coins:
                 reason = f"its coin share for agreement {instance}, round {round} does not verify"
                 channel.blame(liar, Fault.BAD_COIN, reason, batch.pop(liar))
             valid |= batch
-        channel.paths["coin"] += 1
-        return self._party.toss(key, round, valid)
+        return valid
 
     async def _release(self, instance: int, round: int) -> None:
         share = self._party.coin_share(await self._key_of(instance), round)

@@ -28,6 +28,7 @@ class Fault(StrEnum):
     BAD_PARTIAL = "bad-partial"
     BAD_REQUEST = "bad-request"
     BAD_OPENING = "bad-opening"
+    BAD_RESPONSE = "bad-response"
     FLOOD = "flood"
 
 
@@ -98,3 +99,11 @@ class Began(Event, frozen=True):
 
 class Signed(Event, frozen=True):
     signature: bytes
+
+
+class Stocked(Event, frozen=True):
+    """An attempt at presigning has finished. This member has stored `count` presignatures of it."""
+
+    attempt: bytes
+    count: int
+    responders: list[int]

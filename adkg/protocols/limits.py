@@ -3,7 +3,7 @@
 from adkg.crypto import point_size
 from adkg.protocols import bitmap
 from adkg.protocols.committee import AGGREGATED, INPUT, Committee
-from adkg.protocols.messages import MAX_ROUND
+from adkg.protocols.messages import CERTIFICATE_SIZE, MAX_POOL, MAX_ROUND
 
 FRAME_CHARGE = 96
 """Added to each frame's length: about what a node spends on remembering that it has seen it."""
@@ -57,7 +57,7 @@ def _secrets(committee: Committee) -> int:
 
 
 MAX_REFUSALS = 8
-"""How often a FROST coordinator lets one signer claim that it has restarted."""
+"""How often, while signing, a member lets another claim that it has restarted."""
 
 
 def most_sessions(n: int) -> int:
@@ -68,3 +68,46 @@ def most_sessions(n: int) -> int:
 def signing_budget(n: int, k: int) -> int:
     """As `peer_budget`, for one signature."""
     return most_sessions(n) * (2 * _HEADER + 70 * k + 170)
+
+
+MAX_PRESIGNERS = 64
+"""Members. Each checks n responses of n ciphertexts, and stores n * n points a presignature."""
+
+
+def most_presignatures(n: int) -> int:
+    """In one run, which keeps a table of about 100 KB for each of them and each member."""
+    return 1024 // n
+
+
+SPARE_ROSTERS = 3
+"""How often a member convenes again because another has restarted."""
+
+
+def most_rosters(t: int) -> int:
+    """Of one convener. A roster of n - t can grow t times."""
+    return 1 + t + SPARE_ROSTERS
+
+
+def most_scopes(n: int, t: int) -> int:
+    """Every attempt and its presignature, and each member's choices from the pool."""
+    return n * (2 * most_rosters(t) + 1 + MAX_REFUSALS)
+
+
+def attempt_budget(committee: Committee, count: int) -> int:
+    """As `peer_budget`, for one attempt at `count` presignatures, or for signing with one."""
+    n, t, point = committee.n, committee.t, point_size(committee.curve)
+    header, members = _HEADER + 40, bitmap.size(n)
+    payloads = count * (4 * (n + 2) * 294 + 2 * n * point + 1000)
+    fragments = 2 * 8 * (payloads // (7 * (t + 1)) + 2)
+    broadcasts = payloads + n * (fragments + 10 * header + 4 * (members + 32))
+    agreements = (t + 1) * (MAX_ROUND + 1) * (9 * header + 8 * members + point + 64)
+    return broadcasts + agreements + n * (header + members + 128)
+
+
+def presigned_budget(committee: Committee, count: int) -> int:
+    """For a whole run, in which every convener calls for every attempt that it may."""
+    n, t, runs = committee.n, committee.t, 1 + MAX_REFUSALS
+    certificates = (n + t * (runs + n * most_rosters(t))) * (3 * _HEADER + CERTIFICATE_SIZE)
+    roll = runs * (32 * MAX_POOL + most_rosters(t) * (_HEADER + 72 * n))
+    signing = most_scopes(n, t) * (n + 2) * (_HEADER + 256 + bitmap.size(n))
+    return certificates + roll + signing + n * most_rosters(t) * attempt_budget(committee, count)

@@ -18,11 +18,17 @@ MAX_ROUND = 128
 MAX_MESSAGES = 1024
 """In one frame. A decoded message can take sixteen times its bytes."""
 
-DEALINGS, PROPOSALS = 0, 1
-"""The topics of the two families of broadcasts."""
+DEALINGS, PROPOSALS, RESPONSES = 0, 1, 2
+"""The topics of the families of broadcasts. Only presigning has the third."""
+
+MAX_POOL = 1024
+"""Presignatures for one key."""
 
 TOPICS, MAX_SCOPES = 2, 1 << 14
 """Step s of a computation has its own topics, from `TOPICS * s` on."""
+
+CERTIFICATE_SIZE = 294 + 16 + 128 * 127 + 64
+"""A form, 128 challenge bits and responses, and a signature."""
 
 ZERO, ONE, BOTH, NONE = b"0", b"1", b"2", b"-"
 """The values of agreement votes. BOTH appears only in SET, and NONE only in EST2 and AUX2."""
@@ -53,6 +59,8 @@ class Message(
     gc=False,
 ):
     topic: Annotated[int, Meta(ge=0, lt=TOPICS * MAX_SCOPES)] = 0
+    attempt: Annotated[bytes, Meta(max_length=32)] = b""
+    """The id of the attempt at presigning, or of the presignature, to which it belongs."""
 
 
 class Propose(Message, frozen=True, tag=1):
@@ -204,10 +212,50 @@ class Open(Message, frozen=True, tag=25):
     shares: bytes
 
 
+class Hello(Message, frozen=True, tag=26):
+    """The sender's tag for this run, the name of its certificate, and its presignatures' ids."""
+
+    tag: Digest
+    key: Digest
+    pool: Annotated[bytes, Meta(max_length=32 * MAX_POOL)]
+
+
+class Wanted(Message, frozen=True, tag=27):
+    name: Digest
+
+
+class Certificate(Message, frozen=True, tag=28):
+    """A class-group key, its proof, and its owner's signature."""
+
+    value: Annotated[bytes, Meta(min_length=CERTIFICATE_SIZE, max_length=CERTIFICATE_SIZE)]
+
+
+class Convene(Message, frozen=True, tag=29):
+    """An attempt among these members, each with its tag and the name of its certificate."""
+
+    roster: Annotated[list[tuple[Index, Digest, Digest]], Meta(max_length=1024)]
+
+
+class Bind(Message, frozen=True, tag=30):
+    """The sender will never use this presignature for another request."""
+
+    presignature: Digest
+    request: Digest
+
+
+class Row(Message, frozen=True, tag=31):
+    """The sender's entries for the members of a bitmap. Top-ups have the same head."""
+
+    head: Short
+    members: Short
+    entries: bytes
+
+
 _Any = (
     Propose | Echo | Ready | Need | Yours | Mine | Complain | Help | Vote | Coin | Randex | Key
     | Confirm | Done | Retire | Retired | Fetch | Outcome
     | Partial | Invite | Request | Reply | Signature | Handover | Open
+    | Hello | Wanted | Certificate | Convene | Bind | Row
 )  # fmt: skip
 _decoder = msgpack.Decoder(Annotated[list[_Any], Meta(max_length=MAX_MESSAGES)])
 

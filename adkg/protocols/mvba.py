@@ -5,40 +5,43 @@ Only members 1..t+1 propose: one of them is honest, and that is all that livenes
 In a reshare, T also has exactly as many old holders as the old threshold.
 """
 
-from adkg.crypto import CoinKey, InvalidData, Party
+from collections.abc import KeysView
+
+from adkg.crypto import CoinKey, InvalidData, Party, Secret
 from adkg.protocols import bitmap
-from adkg.protocols.aba import Agreements
+from adkg.protocols.aba import Agreements, CommonCoins
 from adkg.protocols.acss import Sharings
 from adkg.protocols.broadcast import Broadcasts
-from adkg.protocols.channel import Channel
+from adkg.protocols.channel import Channel, Signal
 from adkg.protocols.coin import Coins
 from adkg.protocols.committee import AGGREGATED, RESHARE, Committee, working_point_size
 from adkg.protocols.events import Entered, Fault, Phase
 from adkg.protocols.messages import ONE, PROPOSALS, ZERO
 
 
-class DealerAgreement:
-    """With a `commitment_size`, each proposal carries its coin key's commitment (section 4.6)."""
+class SubsetAgreement:
+    """On dealers that are `complete`, a set that grows, and becomes the same at every member."""
 
     def __init__(
         self,
         channel: Channel,
-        party: Party,
-        sharings: Sharings,
+        complete: KeysView[int],
+        completed: Signal,
+        coins: CommonCoins,
         *,
+        dealers: int = 0,
         holders: int = 0,
-        commitment_size: int = 0,
+        extra_size: int = 0,
+        seed: Secret | None = None,
     ) -> None:
-        self._channel, self._party, self._sharings = channel, party, sharings
-        self._holders, self._is_aggregated = holders, commitment_size > 0
+        self._channel, self._complete, self._completed = channel, complete, completed
+        self._dealers, self._holders = dealers or channel.n, holders
         self._proposers = range(1, channel.t + 2)
         self._usable: dict[int, bytes] = {}
-        self._coin_keys: dict[tuple[int, bytes], CoinKey] = {}
-        count, self._size = len(self._proposers), bitmap.size(len(sharings.dealers))
-        sizes = [self._size + commitment_size] * count
-        seed = party.randomness("proposals") if commitment_size else None
+        count, self._size = len(self._proposers), bitmap.size(self._dealers)
+        sizes = [self._size + extra_size] * count
         self._proposals = Broadcasts(channel, PROPOSALS, sizes, self._is_valid, seed)
-        self._agreements = Agreements(channel, count, Coins(channel, party, count, self._coin_key))
+        self._agreements = Agreements(channel, count, coins)
 
     async def run(self) -> list[int]:
         """Return T. The broadcasts and agreements go on, since others may still need them."""
@@ -47,18 +50,16 @@ class DealerAgreement:
             channel.spawn(self._support(j))
         channel.spawn(self._oppose_the_rest())
 
-        dealers = await self._sharings.completed.until(self._first_complete)
+        dealers = await self._completed.until(self._first_complete)
         channel.emit(Entered(Phase.AGREEMENT))
         if channel.me in self._proposers:  # Rule 1.
-            proposal = bitmap.pack(dealers, len(self._sharings.dealers))
-            if self._is_aggregated:
-                proposal += self._party.coin_commitment(self._key_of(channel.me, proposal))
-            self._proposals.propose(proposal)
+            proposal = bitmap.pack(dealers, self._dealers)
+            self._proposals.propose(proposal + self._extra(proposal))
         winner = await self._agreements.changed.until(self._winner)
         return self._dealers_of(await self._proposal(winner))
 
     def _first_complete(self) -> list[int] | None:
-        n, t, complete = self._channel.n, self._channel.t, self._sharings.shares
+        n, t, complete = self._channel.n, self._channel.t, self._complete
         if len(complete) < n - t + self._holders:
             return None
         members = [dealer for dealer in complete if dealer <= n][: n - t]
@@ -73,13 +74,12 @@ class DealerAgreement:
         n, t, dealers = self._channel.n, self._channel.t, self._dealers_of(proposal)
         members = sum(dealer <= n for dealer in dealers)
         try:
-            if members < n - t or dealers[-1] not in self._sharings.dealers:
+            if members < n - t or dealers[-1] > self._dealers:
                 raise InvalidData(f"the set is not n - t = {n - t} or more members")
             if len(dealers) - members != self._holders:
                 raise InvalidData(f"the set does not have exactly {self._holders} old holders")
             await self._all_complete(dealers)
-            if self._is_aggregated:  # Delivery then shows that it fits t + 1 honest members.
-                self._key_of(proposer, proposal)
+            self._verify_extra(proposer, proposal)
         except InvalidData as error:
             self._channel.blame(proposer, Fault.BAD_PROPOSAL, f"in its proposal, {error}", proposal)
             return False
@@ -87,7 +87,14 @@ class DealerAgreement:
 
     async def _all_complete(self, dealers: list[int]) -> None:
         wanted = set(dealers)
-        await self._sharings.completed.until(lambda: wanted <= self._sharings.shares.keys())
+        await self._completed.until(lambda: wanted <= self._complete)
+
+    def _extra(self, proposal: bytes) -> bytes:
+        """What a proposal carries after its dealers."""
+        return b""
+
+    def _verify_extra(self, proposer: int, proposal: bytes) -> None:
+        """Called once the dealers are complete."""
 
     async def _support(self, j: int) -> None:
         """Rule 3."""
@@ -115,6 +122,44 @@ class DealerAgreement:
 
     async def _proposal(self, j: int) -> bytes:
         return await self._agreements.changed.until(lambda: self._usable.get(j))
+
+
+class DealerAgreement(SubsetAgreement):
+    """The coins come from the proposed sharings.
+
+    With a `commitment_size`, each proposal carries its coin key's commitment (section 4.6).
+    """
+
+    def __init__(
+        self,
+        channel: Channel,
+        party: Party,
+        sharings: Sharings,
+        *,
+        holders: int = 0,
+        commitment_size: int = 0,
+    ) -> None:
+        self._party, self._sharings, self._is_aggregated = party, sharings, commitment_size > 0
+        self._coin_keys: dict[tuple[int, bytes], CoinKey] = {}
+        super().__init__(
+            channel,
+            sharings.shares.keys(),
+            sharings.completed,
+            Coins(channel, party, channel.t + 1, self._coin_key),
+            dealers=len(sharings.dealers),
+            holders=holders,
+            extra_size=commitment_size,
+            seed=party.randomness("proposals") if commitment_size else None,
+        )
+
+    def _extra(self, proposal: bytes) -> bytes:
+        if not self._is_aggregated:
+            return b""
+        return self._party.coin_commitment(self._key_of(self._channel.me, proposal))
+
+    def _verify_extra(self, proposer: int, proposal: bytes) -> None:
+        if self._is_aggregated:  # Delivery then shows that it fits t + 1 honest members.
+            self._key_of(proposer, proposal)
 
     async def _coin_key(self, j: int) -> CoinKey:
         """A coin is needed only if an honest member input 1, and then all get the proposal."""

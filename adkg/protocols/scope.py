@@ -1,4 +1,4 @@
-"""Several runs of the same protocols over one channel, each under topics of its own."""
+"""Several runs of the same protocols over one channel, each under topics or an id of its own."""
 
 from collections import defaultdict
 from collections.abc import Callable, Coroutine
@@ -16,12 +16,14 @@ class Scope(Channel):
     """The protocols' side of a channel. To them its topics start at 0, as on any other."""
 
     def __init__(self, root: Channel, number: int, sid: bytes) -> None:
+        """Without a number, its messages carry the `sid` in place of other topics."""
         self.root, self.sid, self._first = root, sid, TOPICS * number
+        self._attempt = b"" if number else sid
         self.n, self.t, self.me, self.members = root.n, root.t, root.me, root.members
         self.paths, self.touched, self.unsent = root.paths, root.touched, root.unsent
 
     def on(self, kind: type[M], handler: Callable[[int, M], None], topic: int = 0) -> None:
-        self.root.on(kind, handler, self._first + topic)
+        self.root._handlers[kind, self._first + topic, self._attempt] = handler
 
     def send(self, recipient: int, message: Message) -> None:
         self.root.send(recipient, self._outward(message))
@@ -33,7 +35,8 @@ class Scope(Channel):
         """A step's phases are not the node's."""
 
     def blame(self, member: int, fault: Fault, reason: str, evidence: bytes = b"") -> None:
-        self.root.blame(member, fault, f"in step {self._first // TOPICS}, {reason}", evidence)
+        place = f"in step {self._first // TOPICS}, " if self._first else ""
+        self.root.blame(member, fault, place + reason, evidence)
 
     def spawn(self, rule: Coroutine[Any, Any, None]) -> Task:
         return self.root.spawn(rule)
@@ -42,16 +45,21 @@ class Scope(Channel):
         self.root.cancel(task)
 
     def _outward(self, message: Message) -> Message:
-        return replace(message, topic=self._first + message.topic)
+        return replace(message, topic=self._first + message.topic, attempt=self._attempt)
 
 
 class Scopes:
-    """Opens scopes in turn. Faster members' messages wait, encoded, within their budgets."""
+    """Opens scopes. Faster members' messages wait, encoded, within their budgets.
 
-    def __init__(self, root: Channel) -> None:
+    Scopes are opened in turn, or joined by id in any order: each sender may be early in `most_ids`.
+    """
+
+    def __init__(self, root: Channel, most_ids: int = 0, budget: int = 0) -> None:
         self.opened = 0
-        self._root = root
-        self._early = defaultdict[int, dict[int, bytearray]](dict)
+        self._root, self._budget = root, budget
+        self._ids_left = dict.fromkeys(root.members, most_ids)
+        self._joined: set[bytes] = set()
+        self._early = defaultdict[int | bytes, dict[int, bytearray]](dict)
         root.on_unhandled = self._keep
 
     def open(self, sid: bytes, budget: int) -> Scope:
@@ -60,8 +68,15 @@ class Scopes:
         More than `budget` bytes from one sender stay undecoded: they would take many times that.
         """
         self.opened += 1
-        scope = Scope(self._root, self.opened, sid)
-        for sender, kept in self._early.pop(self.opened, {}).items():
+        return self._release(Scope(self._root, self.opened, sid), self.opened, budget)
+
+    def join(self, id: bytes) -> Scope:
+        """As `open`."""
+        self._joined.add(id)
+        return self._release(Scope(self._root, 0, id), id, self._budget)
+
+    def _release(self, scope: Scope, name: int | bytes, budget: int) -> Scope:
+        for sender, kept in self._early.pop(name, {}).items():
             if len(kept) > budget:
                 scope.blame(sender, Fault.FLOOD, "it sent more than an honest member can")
                 continue
@@ -73,8 +88,12 @@ class Scopes:
         return scope
 
     def _keep(self, sender: int, message: Message) -> None:
-        if (number := message.topic // TOPICS) > self.opened:
-            frame = messages.encode([message])
-            self._early[number].setdefault(sender, bytearray()).extend(
-                len(frame).to_bytes(4) + frame
-            )
+        name = message.attempt or message.topic // TOPICS
+        if name <= self.opened if isinstance(name, int) else name in self._joined:
+            return
+        if message.attempt and sender not in self._early.get(name, ()):
+            if not self._ids_left.get(sender):
+                return
+            self._ids_left[sender] -= 1
+        frame = messages.encode([message])
+        self._early[name].setdefault(sender, bytearray()).extend(len(frame).to_bytes(4) + frame)

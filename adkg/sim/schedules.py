@@ -52,7 +52,9 @@ class Schedule:
             plain = replace(message, topic=topic % TOPICS) if topic >= TOPICS else message
             for piece in self._pieces(plain):
                 held = max(0, self.hold(sender, recipient, piece))
-                parts.setdefault(held, []).append(replace(piece, topic=topic))
+                parts.setdefault(held, []).append(
+                    replace(piece, topic=topic, attempt=message.attempt)
+                )
         return [(latency + held, messages.encode(part)) for held, part in parts.items()]
 
     def _pieces(self, message: Message) -> Iterator[Message]:

@@ -8,12 +8,11 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 
 from adkg.crypto import InvalidData, digest, hash_to_curve
-from adkg.protocols.aba import Agreements
 from adkg.protocols.acss import Sharings
 from adkg.protocols.channel import Channel
 from adkg.protocols.events import Fault
 from adkg.protocols.messages import Coin
-from adkg.protocols.mvba import DealerAgreement
+from adkg.protocols.mvba import SubsetAgreement
 from experiments.baseline.scheme import Scheme
 from experiments.baseline.sums import Claims, Sum
 
@@ -55,15 +54,12 @@ class SummedCoins:
         self._shares[message.instance, message.round].add(sender, message.share)
 
 
-class Agreement(DealerAgreement):
+class Agreement(SubsetAgreement):
     def __init__(self, channel: Channel, scheme: Scheme, sharings: Sharings) -> None:
-        super().__init__(channel, scheme.as_party(), sharings)
-        self._scheme = scheme
+        self._scheme, self._sharings = scheme, sharings
         self._sums: dict[int, Sum] = {}
-        count = len(self._proposers)
-        coins = SummedCoins(channel, scheme.group.curve, count, self._sum_of)
-        # These take over the message handlers of those that were just made.
-        self._agreements = Agreements(channel, count, coins)
+        coins = SummedCoins(channel, scheme.group.curve, channel.t + 1, self._sum_of)
+        super().__init__(channel, sharings.shares.keys(), sharings.completed, coins)
 
     async def _sum_of(self, j: int) -> Sum:
         """Of the t + 1 lowest dealers of proposal j, one of whom is honest."""

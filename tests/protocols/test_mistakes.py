@@ -93,9 +93,9 @@ MISTAKES = {
     "guests are heard like members": (
         "channel.py",
         {
-            "handlers.get((type(message), message.topic))": (
+            "handlers.get((type(message), message.topic, message.attempt))": (
                 "(self._handlers if type(message) is messages.Retire else handlers)"
-                ".get((type(message), message.topic))"
+                ".get((type(message), message.topic, message.attempt))"
             )
         },
         "test_handover.py::test_guests_cannot_make_a_member_retire",

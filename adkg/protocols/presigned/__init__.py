@@ -1,0 +1,1 @@
+"""Threshold ECDSA and BBS from presignatures. docs/ecdsa.md numbers the rules."""
