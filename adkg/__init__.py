@@ -18,12 +18,13 @@ if TYPE_CHECKING:
     from adkg.cluster.launcher import local
     from adkg.node.home import Home
     from adkg.node.member import run
+    from adkg.node.presigned import Presigned, presign, sign_bbs
     from adkg.node.signer import sign
     from adkg.schemes.coin import coin, partial_coin
     from adkg.schemes.encryption import decrypt, encrypt, partial_decrypt
     from adkg.schemes.exports import export_frost, export_keystore, export_pem
     from adkg.schemes.partials import Combined, Partial, TooFewPartials
-    from adkg.schemes.signatures import combine, partial_sign, verify_signature
+    from adkg.schemes.signatures import combine, partial_sign, verify_bbs, verify_signature
     from adkg.sim.report import Report
     from adkg.sim.simulation import simulate
 
@@ -35,6 +36,7 @@ __all__ = [
     "Home",
     "Key",
     "Partial",
+    "Presigned",
     "Record",
     "Report",
     "TooFewPartials",
@@ -53,9 +55,12 @@ __all__ = [
     "partial_decrypt",
     "partial_sign",
     "plan",
+    "presign",
     "run",
     "sign",
+    "sign_bbs",
     "simulate",
+    "verify_bbs",
     "verify_signature",
 ]
 
@@ -73,6 +78,10 @@ _MODULES = {
     "run": "node.member",
     "simulate": "sim.simulation",
     "sign": "node.signer",
+    "Presigned": "node.presigned",
+    "presign": "node.presigned",
+    "sign_bbs": "node.presigned",
+    "verify_bbs": "schemes.signatures",
     "coin": "schemes.coin",
     "partial_coin": "schemes.coin",
     "encrypt": "schemes.encryption",

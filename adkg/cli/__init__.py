@@ -6,14 +6,15 @@ from typing import Any, NoReturn
 
 import click
 
-from adkg.cli import amt, keys, one_machine, operators, use
+from adkg.cli import amt, keys, one_machine, operators, together, use
 from adkg.errors import AdkgError, UsageError
 
 _COMMANDS = (
     *(one_machine.local, one_machine.simulate),
     *(operators.init, operators.card, operators.plan, operators.check, operators.run),
     *(operators.status, operators.abort, keys.export, keys.verify),
-    *(use.sign, use.partial, use.combine, use.verify_signature),
+    *(together.sign, together.presign, together.bbs),
+    *(use.partial, use.combine, use.verify_signature),
     *(use.encrypt, use.partial_decrypt, use.decrypt, use.partial_coin, use.coin),
     amt.amt,
 )

@@ -304,6 +304,8 @@ def status(home: str | None, as_json: bool) -> None:
             f"{key['threshold']} of {key['n']} sign; {len(key['confirmed'])} have confirmed theirs."
             f"\nPublic key ({key['curve']}): {key['public_key']}"
         )
+        if key["presignatures"]:
+            click.echo(f"Presignatures: {key['presignatures']}")
     for found in statuses:
         kind = f" ({found.operation} into epoch {found.epoch})" * bool(found.epoch)
         click.echo(f"\nCeremony for the key {found.key!r}{kind}")

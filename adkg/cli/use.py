@@ -20,11 +20,26 @@ _output = click.option(
 )
 
 
-def _with_key(command: options.F) -> options.F:
+def with_key(command: options.F) -> options.F:
     return options.together(options.home, options.key, options.passphrase_file)(command)
 
 
-def _bytes_option(name: str, *, drand: bool = False) -> Callable[[options.F], options.F]:
+def hex_option(
+    flag: str, meaning: str | None = None, *, required: bool = False
+) -> Callable[[options.F], options.F]:
+    def parse(_: object, __: object, digits: str | None) -> bytes | None:
+        if digits is None:
+            return None
+        from adkg.ceremony.files import parse_hex
+
+        return parse_hex(digits, None, flag, "Correct it.")
+
+    return click.option(flag, metavar="HEX", help=meaning, required=required, callback=parse)
+
+
+def bytes_option(
+    name: str, *, drand: bool = False, digest: bool = False
+) -> Callable[[options.F], options.F]:
     """`--NAME TEXT`, `--NAME-hex HEX` or `--NAME-file PATH`, passed on as the bytes `NAME`."""
     flags = [
         click.option(f"--{name}", metavar="TEXT", help=f"The {name}, as UTF-8."),
@@ -36,6 +51,8 @@ def _bytes_option(name: str, *, drand: bool = False) -> Callable[[options.F], op
     if drand:
         meaning = "The message of this round of an unchained drand beacon."
         flags.append(click.option("--drand-round", type=click.IntRange(0, 2**64 - 1), help=meaning))
+    if digest:
+        flags.append(hex_option("--digest", f"ECDSA: 32 bytes, in place of the {name}'s SHA-256."))
 
     def decorate(command: options.F) -> options.F:
         @wraps(command)
@@ -46,9 +63,11 @@ def _bytes_option(name: str, *, drand: bool = False) -> Callable[[options.F], op
 
             text, digits, path = (arguments.pop(name + end) for end in ("", "_hex", "_file"))
             round = arguments.pop("drand_round", None)
-            if [text, digits, path, round].count(None) != 3:
+            if [text, digits, path, round, arguments.get("digest")].count(None) != 4:
                 others = f"--{name}-hex, --{name}-file" + ", --drand-round" * drand
+                others += ", --digest" * digest
                 raise UsageError(f"give the {name} once, with one of: --{name}, {others}.")
+            value = None
             if path is not None:
                 with _reading(path) as file:
                     value = file.read()
@@ -56,7 +75,7 @@ def _bytes_option(name: str, *, drand: bool = False) -> Callable[[options.F], op
                 value = sha256(round.to_bytes(8)).digest()
             elif digits is not None:
                 value = parse_hex(digits, None, f"--{name}-hex", "Correct it.")
-            else:
+            elif text is not None:
                 value = text.encode(errors="surrogateescape")
             return command(**arguments, **{name: value})
 
@@ -66,8 +85,8 @@ def _bytes_option(name: str, *, drand: bool = False) -> Callable[[options.F], op
 
 
 @click.command()
-@_with_key
-@_bytes_option("message", drand=True)
+@with_key
+@bytes_option("message", drand=True)
 def partial(home: str | None, key: str | None, passphrase_file: str | None, message: bytes) -> None:
     """Print a BLS signature share. It needs no network."""
     from adkg.schemes.signatures import partial_sign
@@ -79,7 +98,7 @@ def partial(home: str | None, key: str | None, passphrase_file: str | None, mess
 @click.command()
 @click.argument("record")
 @_partials
-@_bytes_option("message", drand=True)
+@bytes_option("message", drand=True)
 @options.as_json
 def combine(record: str, partials: tuple[str, ...], message: bytes, as_json: bool) -> None:
     """Combine BLS signature shares, and print the signature.
@@ -90,80 +109,27 @@ def combine(record: str, partials: tuple[str, ...], message: bytes, as_json: boo
     from adkg.schemes.signatures import combine
 
     with _reporting_rejections(as_json):
-        _print(combine(Record.load(record), partials, message), "signature", as_json)
+        print_result(combine(Record.load(record), partials, message), "signature", as_json)
 
 
 @click.command()
-@_with_key
-@_bytes_option("message", drand=True)
-@options.listen
-@click.option(
-    "--linger",
-    type=click.FloatRange(0),
-    default=5.0,
-    show_default=True,
-    metavar="SECONDS",
-    help="How long to offer the signature to members who lack it.",
-)
-@click.option("--peer", "peers", multiple=True, metavar="J=HOST:PORT", help="A member has moved.")
-@options.as_json
-def sign(
-    home: str | None,
-    key: str | None,
-    passphrase_file: str | None,
-    message: bytes,
-    peers: tuple[str, ...],
-    as_json: bool,
-    **arguments: Any,
-) -> None:
-    """Sign together with the members who run the same command."""
-    from adkg.cli.progress import logging_to_stderr
-    from adkg.cli.signals import run_until_signalled
-    from adkg.net.descriptors import allow_open_files
-    from adkg.node.signer import SigningNode
-
-    moved = {}
-    for peer in peers:
-        index, equals, address = peer.partition("=")
-        if not (equals and index.isascii() and index.isdigit() and len(index) < 5):
-            raise UsageError(f"--peer {peer!r} is not J=HOST:PORT. Write it as in 2=host:7000.")
-        moved[int(index)] = address
-    node = SigningNode(options.open_home(home, passphrase_file), message, key, moved)
-    allow_open_files(node.key.record.n)
-    try:
-        with logging_to_stderr():
-            run_until_signalled(node.run(**arguments))
-    except KeyboardInterrupt:
-        if not node.result.value:
-            raise AdkgError("interrupted with no signature yet. It is safe to run again.") from None
-    _print(node.result, "signature", as_json, warn=False)
-
-
-@click.command()
-@click.option("--curve", required=True, help="bls12-381, bls12-381-g2, ristretto255 or ed25519.")
+@click.option("--curve", required=True, help="The key's curve, as in its record.")
 @click.option("--public-key", required=True, metavar="HEX")
 @click.option("--signature", required=True, metavar="HEX")
-@_bytes_option("message", drand=True)
+@bytes_option("message", drand=True, digest=True)
+@hex_option("--tweak", "ECDSA: what was added to the key.")
 @options.as_json
 def verify_signature(
-    curve: str, public_key: str, signature: str, message: bytes, as_json: bool
+    curve: str, public_key: str, signature: str, as_json: bool, **request: bytes | None
 ) -> None:
     """Check a signature under a public key."""
     from adkg.ceremony.files import parse_hex
     from adkg.schemes.signatures import verify_signature
 
-    try:
+    with reporting_verdict(as_json):
         key = parse_hex(public_key, None, "--public-key", "Correct it.")
         value = parse_hex(signature, None, "--signature", "Correct it.")
-        verify_signature(curve, key, value, message)
-    except AdkgError as error:
-        if as_json:
-            options.print_json({"valid": False, "error": str(error)})
-        raise
-    if as_json:
-        options.print_json({"valid": True})
-    else:
-        click.echo("Valid.")
+        verify_signature(curve, key, value, **request)
 
 
 @click.command()
@@ -184,7 +150,7 @@ def encrypt(record: str, file: str, output: str, label: str) -> None:
 
 
 @click.command()
-@_with_key
+@with_key
 @click.argument("file")
 @click.option("--label", help="Refuse unless the file has this label.")
 def partial_decrypt(
@@ -219,8 +185,8 @@ def decrypt(record: str, file: str, partials: tuple[str, ...], output: str) -> N
 
 
 @click.command()
-@_with_key
-@_bytes_option("label")
+@with_key
+@bytes_option("label")
 def partial_coin(
     home: str | None, key: str | None, passphrase_file: str | None, label: bytes
 ) -> None:
@@ -234,7 +200,7 @@ def partial_coin(
 @click.command()
 @click.argument("record")
 @_partials
-@_bytes_option("label")
+@bytes_option("label")
 @options.as_json
 def coin(record: str, partials: tuple[str, ...], label: bytes, as_json: bool) -> None:
     """Check k coin shares, and print the label's 32 random bytes."""
@@ -242,10 +208,10 @@ def coin(record: str, partials: tuple[str, ...], label: bytes, as_json: bool) ->
     from adkg.schemes.coin import coin
 
     with _reporting_rejections(as_json):
-        _print(coin(Record.load(record), partials, label), "coin", as_json)
+        print_result(coin(Record.load(record), partials, label), "coin", as_json)
 
 
-def _print(result: "Combined", name: str, as_json: bool, *, warn: bool = True) -> None:
+def print_result(result: "Combined", name: str, as_json: bool, *, warn: bool = True) -> None:
     import msgspec
 
     _warn(result.rejected if warn else ())
@@ -260,6 +226,20 @@ def _print(result: "Combined", name: str, as_json: bool, *, warn: bool = True) -
 def _warn(rejected: Iterable["Rejection"]) -> None:
     for rejection in rejected:
         click.echo(f"Left out: {rejection.message}", err=True)
+
+
+@contextmanager
+def reporting_verdict(as_json: bool) -> Iterator[None]:
+    try:
+        yield
+    except AdkgError as error:
+        if as_json:
+            options.print_json({"valid": False, "error": str(error)})
+        raise
+    if as_json:
+        options.print_json({"valid": True})
+    else:
+        click.echo("Valid.")
 
 
 @contextmanager

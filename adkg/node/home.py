@@ -7,6 +7,7 @@ cards/KEY.used           which ceremony the card went into
 ceremonies/FINGERPRINT/  ceremony.toml, status.json and, until retirement, the journal
 keys/NAME/               share.json (sealed), record.json, outcome.bin and farewell.json
 keys/NAME/epoch-E/       the same, after a refresh or a reshare
+.../presignatures/       beside a share that has made ECDSA or BBS signatures
 """
 
 import os

@@ -14,6 +14,7 @@ from adkg.node.home import Home, used_by
 from adkg.node.identity import damaged
 from adkg.node.ledger import Ledger
 from adkg.node.monitor import Monitor
+from adkg.node.pool import Shelf
 from adkg.node.status import Status
 from adkg.node.succession import Succession
 from adkg.protocols.events import Phase
@@ -90,6 +91,7 @@ def describe_keys(home: Home) -> list[dict[str, Any]]:
                 "public_key": record.public_key.hex(),
                 "confirmed": record.signers,
                 "unconfirmed": [j for j in range(1, record.n + 1) if j not in record.signers],
+                "presignatures": Shelf(folder).count(),
             }
         )
     return described

@@ -12,6 +12,7 @@ from adkg.crypto import Secret
 from adkg.errors import AdkgError, UsageError
 from adkg.node import epochs, storage
 from adkg.node.home import Home, used_by
+from adkg.node.pool import Shelf
 from adkg.protocols.committee import REFRESH
 
 
@@ -116,7 +117,8 @@ class Succession:
             if epoch < self._ceremony.epoch:
                 with suppress(_Unreadable):
                     self._erase_ceremony(_load(folder))
-                storage.shred(folder / "share.json")
+                with Shelf(folder).emptied():
+                    storage.shred(folder / "share.json")
                 for file in ("farewell.json", "outcome.bin", "successor.json"):
                     storage.remove(folder / file)
 

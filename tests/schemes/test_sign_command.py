@@ -163,11 +163,6 @@ def test_a_wrong_flag_is_named_before_anything_is_dialled(folder_of, flag, words
     assert words in refusal("sign", "--home", folder_of("ed25519") / "node-1", "--message=x", flag)
 
 
-def test_a_curve_without_signatures_is_refused(folder_of):
-    home = folder_of("secp256k1") / "node-1"
-    assert "no signature scheme" in refusal("sign", "--home", home, "--message=x")
-
-
 def test_a_damaged_record_stops_its_member_from_blaming_the_others(folder_of, tmp_path):
     home = shutil.copytree(folder_of("ed25519") / "node-1", tmp_path / "home")
     file = home / "keys" / "default" / "record.json"
