@@ -21,7 +21,7 @@ from adkg.protocols.messages import Message
 T = TypeVar("T")
 M = TypeVar("M", bound=Message)
 Task = asyncio.Task[None]
-_Handlers = dict[tuple[type[Message], int, bytes], Callable[[int, Any], None]]
+_Handlers = dict[tuple[type[Message], int | bytes], Callable[[int, Any], None]]
 
 _WAKE_AT_ONCE = 16
 """Coroutines resumed in one turn of the event loop, so that a large step does not hog it."""
@@ -144,11 +144,11 @@ class Channel:
 
     def on(self, kind: type[M], handler: Callable[[int, M], None], topic: int = 0) -> None:
         """A handler stores and notifies. If it raises InvalidData, the sender is blamed."""
-        self._handlers[kind, topic, b""] = handler
+        self._handlers[kind, topic] = handler
 
     def on_anyone(self, kind: type[M], handler: Callable[[int, M], None]) -> None:
         """As `on`, for guests too."""
-        self._handlers[kind, 0, b""] = self._guest_handlers[kind, 0, b""] = handler
+        self._handlers[kind, 0] = self._guest_handlers[kind, 0] = handler
 
     def send(self, recipient: int, message: Message) -> None:
         if recipient == self.me:
@@ -251,7 +251,7 @@ class Channel:
     def _dispatch(self, sender: int, batch: Iterable[Message]) -> None:
         handlers = self._handlers if sender <= self.n else self._guest_handlers
         for message in batch:
-            if handler := handlers.get((type(message), message.topic, message.attempt)):
+            if handler := handlers.get((type(message), message.topic)):
                 try:
                     handler(sender, message)
                 except InvalidData as error:

@@ -27,6 +27,12 @@ MAX_POOL = 1024
 TOPICS, MAX_SCOPES = 2, 1 << 14
 """Step s of a computation has its own topics, from `TOPICS * s` on."""
 
+Topic = (
+    Annotated[int, Meta(ge=0, lt=TOPICS * MAX_SCOPES)]
+    | Annotated[bytes, Meta(min_length=33, max_length=33)]
+)
+"""Within an attempt at presigning, or a presignature, it is that id and then the topic's byte."""
+
 CERTIFICATE_SIZE = 294 + 16 + 128 * 127 + 64
 """A form, 128 challenge bits and responses, and a signature."""
 
@@ -58,9 +64,20 @@ class Message(
     kw_only=True,
     gc=False,
 ):
-    topic: Annotated[int, Meta(ge=0, lt=TOPICS * MAX_SCOPES)] = 0
-    attempt: Annotated[bytes, Meta(max_length=32)] = b""
-    """The id of the attempt at presigning, or of the presignature, to which it belongs."""
+    topic: Topic = 0
+
+    @property
+    def scope(self) -> int | bytes:
+        return self.topic // TOPICS if isinstance(self.topic, int) else self.topic[:-1]
+
+    @property
+    def inner_topic(self) -> int:
+        """As the protocols within its scope see it."""
+        return self.topic % TOPICS if isinstance(self.topic, int) else self.topic[-1]
+
+
+def topic_in(scope: int | bytes, topic: int) -> int | bytes:
+    return TOPICS * scope + topic if isinstance(scope, int) else scope + bytes([topic])
 
 
 class Propose(Message, frozen=True, tag=1):

@@ -2,28 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, cast
 
 from msgspec.structs import replace
 
 from adkg.protocols import messages
 from adkg.protocols.channel import Channel, M, Task
 from adkg.protocols.events import Event, Fault
-from adkg.protocols.messages import TOPICS, Message
+from adkg.protocols.messages import Message, topic_in
 
 
 class Scope(Channel):
     """The protocols' side of a channel. To them its topics start at 0, as on any other."""
 
-    def __init__(self, root: Channel, number: int, sid: bytes) -> None:
-        """Without a number, its messages carry the `sid` in place of other topics."""
-        self.root, self.sid, self._first = root, sid, TOPICS * number
-        self._attempt = b"" if number else sid
+    def __init__(self, root: Channel, name: int | bytes, sid: bytes) -> None:
+        self.root, self.sid, self._name = root, sid, name
         self.n, self.t, self.me, self.members = root.n, root.t, root.me, root.members
         self.paths, self.touched, self.unsent = root.paths, root.touched, root.unsent
 
     def on(self, kind: type[M], handler: Callable[[int, M], None], topic: int = 0) -> None:
-        self.root._handlers[kind, self._first + topic, self._attempt] = handler
+        self.root._handlers[kind, topic_in(self._name, topic)] = handler
 
     def send(self, recipient: int, message: Message) -> None:
         self.root.send(recipient, self._outward(message))
@@ -35,7 +33,7 @@ class Scope(Channel):
         """A step's phases are not the node's."""
 
     def blame(self, member: int, fault: Fault, reason: str, evidence: bytes = b"") -> None:
-        place = f"in step {self._first // TOPICS}, " if self._first else ""
+        place = f"in step {self._name}, " if isinstance(self._name, int) else ""
         self.root.blame(member, fault, place + reason, evidence)
 
     def spawn(self, rule: Coroutine[Any, Any, None]) -> Task:
@@ -45,7 +43,7 @@ class Scope(Channel):
         self.root.cancel(task)
 
     def _outward(self, message: Message) -> Message:
-        return replace(message, topic=self._first + message.topic, attempt=self._attempt)
+        return replace(message, topic=topic_in(self._name, cast(int, message.topic)))
 
 
 class Scopes:
@@ -68,14 +66,15 @@ class Scopes:
         More than `budget` bytes from one sender stay undecoded: they would take many times that.
         """
         self.opened += 1
-        return self._release(Scope(self._root, self.opened, sid), self.opened, budget)
+        return self._release(self.opened, sid, budget)
 
     def join(self, id: bytes) -> Scope:
         """As `open`."""
         self._joined.add(id)
-        return self._release(Scope(self._root, 0, id), id, self._budget)
+        return self._release(id, id, self._budget)
 
-    def _release(self, scope: Scope, name: int | bytes, budget: int) -> Scope:
+    def _release(self, name: int | bytes, sid: bytes, budget: int) -> Scope:
+        scope = Scope(self._root, name, sid)
         for sender, kept in self._early.pop(name, {}).items():
             if len(kept) > budget:
                 scope.blame(sender, Fault.FLOOD, "it sent more than an honest member can")
@@ -88,10 +87,10 @@ class Scopes:
         return scope
 
     def _keep(self, sender: int, message: Message) -> None:
-        name = message.attempt or message.topic // TOPICS
+        name = message.scope
         if name <= self.opened if isinstance(name, int) else name in self._joined:
             return
-        if message.attempt and sender not in self._early.get(name, ()):
+        if isinstance(name, bytes) and sender not in self._early.get(name, ()):
             if not self._ids_left.get(sender):
                 return
             self._ids_left[sender] -= 1

@@ -14,7 +14,7 @@ from adkg.protocols import messages
 from adkg.protocols.channel import Outbox
 from adkg.protocols.committee import Committee
 from adkg.protocols.events import Agreed, Began
-from adkg.protocols.messages import TOPICS, Message
+from adkg.protocols.messages import Message, topic_in
 
 
 class Adversary:
@@ -99,13 +99,13 @@ class CorruptComputer(Runner):
         super().__init__(*arguments, **options)
         self._make = make
         self._adversaries: dict[int, Adversary] = {}
-        self._early = defaultdict[int, list[tuple[int, Message]]](list)
+        self._early = defaultdict[int | bytes, list[tuple[int, Message]]](list)
 
     def deliver(self, sender: int, frame: bytes) -> None:
         super().deliver(sender, frame)
         with suppress(InvalidData):
             for message in messages.decode(frame):
-                self._early[message.topic // TOPICS].append((sender, _moved(message, 0)))
+                self._early[message.scope].append((sender, _moved(message, 0)))
 
     def _frames_of(self, outbox: Outbox) -> Iterator[Frame]:
         for event in outbox.events:
@@ -118,9 +118,9 @@ class CorruptComputer(Runner):
             if any(adversary._has_crashed for adversary in self._adversaries.values()):
                 return
             honest = self._messages_for(peer, outbox)
-            items: list[Message | bytes] = [m for m in honest if m.topic < TOPICS]
+            items: list[Message | bytes] = [m for m in honest if not m.scope]
             for step, adversary in self._adversaries.items():
-                own = [_moved(m, 0) for m in honest if m.topic // TOPICS == step]
+                own = [_moved(m, 0) for m in honest if m.scope == step]
                 for item in adversary._rewrite(peer, own):
                     items.append(
                         _moved_frame(item, step) if isinstance(item, bytes) else _moved(item, step)
@@ -129,7 +129,7 @@ class CorruptComputer(Runner):
 
 
 def _moved(message: Message, step: int) -> Message:
-    return replace(message, topic=TOPICS * step + message.topic % TOPICS)
+    return replace(message, topic=topic_in(step, message.inner_topic))
 
 
 def _moved_frame(frame: bytes, step: int) -> bytes:
@@ -138,7 +138,7 @@ def _moved_frame(frame: bytes, step: int) -> bytes:
         batch = messages.decode(frame)
     except InvalidData:
         return frame
-    return messages.encode([_moved(m, step) if m.topic < TOPICS else m for m in batch])
+    return messages.encode([m if m.scope else _moved(m, step) for m in batch])
 
 
 def _pack(items: list[Message | bytes]) -> list[bytes]:

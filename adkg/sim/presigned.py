@@ -1,10 +1,11 @@
 """Presigning and signing with a simulated key. Pools last from one run to the next."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
 from random import Random
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -37,6 +38,10 @@ class MemoryStock:
     sealed: dict[bytes, bytes] = field(default_factory=dict)
     spent: dict[bytes, bytes] = field(default_factory=dict)
 
+    def __copy__(self) -> "MemoryStock":
+        tables = dict(self.certificates), dict(self.sealed), dict(self.spent)
+        return MemoryStock(self.me, self.key, self.storage, *tables)
+
     def certificate(self, member: int) -> bytes | None:
         return self.certificates.get(member)
 
@@ -51,12 +56,9 @@ class MemoryStock:
             self.sealed[presignature.id] = presignature.seal(self.storage, b"")
 
     def load(self, id: bytes) -> Presignature | None:
-        sealed = self.sealed.get(id)
-        return (
-            Presignature.unseal(id, self.me, self.key, self.storage, b"", sealed)
-            if sealed
-            else None
-        )
+        if id not in self.sealed:
+            return None
+        return Presignature.unseal(id, self.me, self.key, self.storage, b"", self.sealed[id])
 
     def discard(self, id: bytes) -> None:
         self.sealed.pop(id, None)
@@ -79,14 +81,12 @@ class Run:
 class Signers:
     def __init__(self, report: Report) -> None:
         self.record, self._cast = report.record, dict(enumerate(report._cast, 1))
-        self._key_name, self._key = (
-            key_name(next(iter(report.keys.values()))),
-            self.record._shared_key(),
-        )
+        self._key_name = key_name(next(iter(report.keys.values())))
+        self._key = self.record._shared_key()
         self.stocks: dict[int, Stock] = {
             j: MemoryStock(j, self._key, actor.identity) for j, actor in self._cast.items()
         }
-        self._runs = 0
+        self._committee, self._runs = self.record._terms.committee(), 0
 
     def introduce(self) -> None:
         """Give all members each other's class-group keys, as their first run would have."""
@@ -96,20 +96,37 @@ class Signers:
             for stock in self.stocks.values():
                 stock.remember(j, certificate)
 
-    def run(
+    def fork(self) -> "Signers":
+        """With copies of the pools, so that one presigning serves many tests of a test key."""
+        other = copy(self)
+        other.stocks = {j: copy(stock) for j, stock in self.stocks.items()}
+        return other
+
+    def run(self, purpose: Job | int, **conditions: Any) -> Run:
+        """Sign a request, or make so many presignatures, under the conditions of `meet`."""
+
+        async def take_part(channel: Channel, signer: Signer) -> None:
+            if isinstance(purpose, int):
+                await Stocking(channel, signer, purpose).run()
+            else:
+                await PresignedSigning(channel, signer, purpose).run()
+
+        return self.meet(purpose, take_part, **conditions)
+
+    def meet(
         self,
         purpose: Job | int,
+        program: Callable[[Channel, Signer], Awaitable[None]],
         *,
         faulty: Mapping[int, type[Adversary]] | None = None,
         absent: Collection[int] = (),
         schedule: str | type[Schedule] = "random",
         seed: int = 0,
     ) -> Run:
-        """Sign a request, or make so many presignatures."""
         self._runs += 1
         faulty, kind = faulty or {}, resolve_schedule(schedule, None)
         sid, present = sid_of(self._key_name, purpose), [j for j in self._cast if j not in absent]
-        committee = replace(self.record._terms.committee(), sid=sid)
+        committee = replace(self._committee, sid=sid)
         budget = presigned_budget(committee, purpose if isinstance(purpose, int) else 1)
         run = Run({j: NodeReport(j) for j in present if j not in faulty})
 
@@ -117,11 +134,7 @@ class Signers:
             return Random(f"{seed} {self._runs} {name}")
 
         async def take_part(channel: Channel) -> None:
-            signer = self._signer(channel.me, sid, random(f"secrets {channel.me}"))
-            if isinstance(purpose, int):
-                await Stocking(channel, signer, purpose).run()
-            else:
-                await PresignedSigning(channel, signer, purpose).run()
+            await program(channel, self._signer(channel.me, sid, random(f"secrets {channel.me}")))
 
         async def main() -> None:
             order = kind(committee.n, committee.t, list(run.nodes), random("schedule"), False)
@@ -144,10 +157,8 @@ class Signers:
                 )
             await network.run(runner.run(take_part) for runner in network.runners.values())
             for j, node in run.nodes.items():
-                node.paths, node.bytes_sent = (
-                    dict(network.runners[j].channel.paths),
-                    network.bytes_sent[j],
-                )
+                node._conclude(network.runners[j].channel)
+                node.bytes_sent = network.bytes_sent[j]
 
         run_uncollected(main())
         return run
@@ -158,7 +169,7 @@ class Signers:
 
     def _signer(self, j: int, sid: bytes, random: Random) -> Signer:
         return Signer(
-            committee=replace(self.record._terms.committee(), sid=sid),
+            committee=replace(self._committee, sid=sid),
             key_name=self._key_name,
             key=self._key,
             share=self._cast[j].share,

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from adkg.ceremony.runner import Timing
 from adkg.crypto import InvalidData
 from adkg.protocols import bitmap, messages
-from adkg.protocols.messages import TOPICS, Message, Step
+from adkg.protocols.messages import Message, Step
 from adkg.sim.wan import one_way_ms
 
 
@@ -49,12 +49,10 @@ class Schedule:
         for message in batch:
             # Every step of a computation is scheduled as if it were a ceremony of its own.
             topic = message.topic
-            plain = replace(message, topic=topic % TOPICS) if topic >= TOPICS else message
+            plain = replace(message, topic=message.inner_topic) if message.scope else message
             for piece in self._pieces(plain):
                 held = max(0, self.hold(sender, recipient, piece))
-                parts.setdefault(held, []).append(
-                    replace(piece, topic=topic, attempt=message.attempt)
-                )
+                parts.setdefault(held, []).append(replace(piece, topic=topic))
         return [(latency + held, messages.encode(part)) for held, part in parts.items()]
 
     def _pieces(self, message: Message) -> Iterator[Message]:
@@ -77,7 +75,7 @@ class Chaos(Schedule):
     def __init__(self, n: int, t: int, honest: list[int], random: Random, wan: bool) -> None:
         super().__init__(n, t, honest, random, wan)
         self._odds = random.choice([0.02, 0.1, 0.3])
-        self._slow: dict[tuple[int, int, type[Message], int], int] = {}
+        self._slow: dict[tuple[int, int, type[Message], int | bytes], int] = {}
 
     def hold(self, sender: int, recipient: int, message: Message) -> int:
         lane = sender, recipient, type(message), message.topic

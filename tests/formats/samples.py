@@ -39,6 +39,12 @@ MESSAGES = (
     m.Signature(b"signature"),
     m.Handover(b"dealing"),
     m.Open(b"shares", topic=m.TOPICS * 300),
+    m.Hello(bytes(range(32)), bytes(32), bytes(range(64))),
+    m.Wanted(bytes(range(32))),
+    m.Certificate(bytes(m.CERTIFICATE_SIZE)),
+    m.Convene([(1, bytes(32), bytes(range(32))), (300, bytes(range(32)), bytes(32))]),
+    m.Bind(bytes(range(32)), bytes(32)),
+    m.Row(b"head", b"\x05", b"entries", topic=bytes(range(32)) + bytes(1)),
 )
 
 

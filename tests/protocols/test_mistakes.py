@@ -93,9 +93,9 @@ MISTAKES = {
     "guests are heard like members": (
         "channel.py",
         {
-            "handlers.get((type(message), message.topic, message.attempt))": (
+            "handlers.get((type(message), message.topic))": (
                 "(self._handlers if type(message) is messages.Retire else handlers)"
-                ".get((type(message), message.topic, message.attempt))"
+                ".get((type(message), message.topic))"
             )
         },
         "test_handover.py::test_guests_cannot_make_a_member_retire",
