@@ -9,7 +9,7 @@ from experiments.bench import Options
 from experiments.bench.machine import describe_machine
 from experiments.cli import COMMANDS, Commands
 
-BENCHMARKS = {"adkg": "keygen", "aggregate": "aggregate", "mpc": "mpc", "amt": "amt"}
+BENCHMARKS = {"adkg": "keygen"} | {name: name for name in ("aggregate", "mpc", "amt", "ecdsa")}
 
 
 @click.group(cls=Commands, commands=COMMANDS)
