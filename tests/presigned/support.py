@@ -1,0 +1,142 @@
+"""Homes that have presigned already, and judges from outside.
+
+The samples are what version 1 of the formats wrote. Never regenerate them.
+"""
+
+import shutil
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+import coincurve
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec, utils
+
+import adkg
+from adkg.node.pool import Pool
+from adkg.schemes.signatures import bbs_job, ecdsa_job
+from adkg.sim import Adversary, Schedule
+from adkg.sim.cast import Actor
+from adkg.sim.presigned import Signers
+
+SAMPLES = Path(__file__).parent / "samples"
+CURVES = ECDSA, BBS = "secp256k1", "bls12-381-g2"
+ORDER = 0xFFFFFFFFFFFFFFFFFFFFFFFFFFFFFFFEBAAEDCE6AF48A03BBFD25E8CD0364141
+MEMBERS = range(1, 5)
+
+
+def pool_of(home):
+    return Pool(home._epoch_folder(None), home.key(), home._unlock().storage)
+
+
+def revive(home):
+    """Make a copied pool pass for the original, as no user may."""
+    pool = pool_of(home)
+    for id in pool._listed():
+        if pool._path(id).exists() and pool._path(id, "stamp").exists():
+            pool._path(id, "stamp").write_text(pool._stamp(id))
+    return home
+
+
+def sample_homes(curve, folder):
+    """Each has two presignatures, and has spent a third."""
+    shutil.copytree(SAMPLES / curve, folder)
+    for key in (SAMPLES / curve).rglob("key-*.json"):
+        for pool in folder.rglob("presignatures"):
+            shutil.copy(key, pool)
+    return {j: revive(adkg.Home(folder / f"node-{j}")) for j in MEMBERS}
+
+
+def signers_of(homes, presignatures=2):
+    keys = {j: home.key() for j, home in homes.items()}
+    cast = [Actor("", homes[j]._unlock().identity, share=keys[j]._share()) for j in MEMBERS]
+    signers = Signers(adkg.Report(keys[1].record, [], keys, None, cast))
+    for j, stock in signers.stocks.items():
+        pool = pool_of(homes[j])
+        stock.certificates = {i: pool.certificate(i) for i in MEMBERS}
+        for id in pool.ids()[:presignatures]:
+            stock.put(pool.load(id))
+    return signers
+
+
+@cache
+def introduced(curve, n, k):
+    signers = Signers(adkg.simulate(n, k=k, curve=curve))
+    signers.introduce()
+    return signers
+
+
+def job_of(record, message):
+    if record.curve == ECDSA:
+        return ecdsa_job(record.public_key, message, None, None)
+    return bbs_job(record.public_key, [message], b"", False)
+
+
+def assert_valid(record, signature, message):
+    """The BBS crates judge in tests/interop."""
+    if record.curve == BBS:
+        return adkg.verify_bbs(record.public_key, signature, [message])
+    r, s = int.from_bytes(signature[:32]), int.from_bytes(signature[32:64])
+    assert s <= ORDER // 2
+    key = ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256K1(), record.public_key)
+    key.verify(utils.encode_dss_signature(r, s), message, ec.ECDSA(hashes.SHA256()))
+    digest = sha256(message).digest()
+    found = coincurve.PublicKey.from_signature_and_message(signature, digest, hasher=None)
+    assert found.format() == record.public_key
+    return None
+
+
+def sign(signers, message=b"hello", **conditions):
+    """Every honest member gets a valid signature, and blames only the faulty."""
+    run = signers.run(job_of(signers.record, message), **conditions)
+    assert run.signatures.keys() == run.nodes.keys()
+    for signature in set(run.signatures.values()):
+        assert_valid(signers.record, signature, message)
+    assert {member for member, _ in blames(run)} <= conditions.get("faulty", {}).keys()
+    return run
+
+
+def blames(run):
+    return {(found.member, found.fault) for node in run.nodes.values() for found in node.evidence}
+
+
+def ran(run, path):
+    return sum(node.paths.get(path, 0) for node in run.nodes.values())
+
+
+def rewriting(rewrite):
+    """An adversary that sends `rewrite(self, recipient, message)`, unless that is None."""
+
+    class Rewriter(Adversary):
+        def send(self, recipient, message):
+            if (changed := rewrite(self, recipient, message)) is not None:
+                yield changed
+
+    return Rewriter
+
+
+def silent_from(is_last):
+    """Honest until its first message of which `is_last` holds."""
+
+    class Quitter(Adversary):
+        has_quit = False
+
+        def send(self, recipient, message):
+            Quitter.has_quit |= is_last(message)
+            if not Quitter.has_quit:
+                yield message
+
+    return Quitter
+
+
+def holding(milliseconds):
+    class Held(Schedule):
+        def hold(self, sender, recipient, message):
+            return milliseconds(sender, recipient, message)
+
+    return Held
+
+
+def watching(sent):
+    """A schedule that notes every sender and message."""
+    return holding(lambda sender, _, message: sent.append((sender, message)) or 0)
