@@ -78,7 +78,7 @@ def sign(
 
 @click.command()
 @click.option("--count", default=10, show_default=True, help="How many. All must give the same.")
-@click.option("--discard", is_flag=True, help="Erase this member's pool, and make none.")
+@click.option("--discard", is_flag=True, help="Only erase the pools: all, or that of --key.")
 @_meeting(30.0, "How long to wait idle for slower members, once this one is done.")
 def presign(
     home: str | None,
@@ -100,13 +100,12 @@ def presign(
     """
     import msgspec
 
-    from adkg.node.pool import Shelf
-    from adkg.node.presigned import StockingNode
+    from adkg.node.presigned import StockingNode, discard_pools
 
     opened = options.open_home(home, passphrase_file)
     if discard:
-        with Shelf(opened._epoch_folder(key)).emptied() as erased:
-            facts, text = {"discarded": erased, "pool": 0}, f"Erased {erased}. The pool is empty."
+        erased = discard_pools(opened, key)
+        facts, text = {"discarded": erased, "pool": 0}, f"Erased {erased}. None is left."
     else:
         node = StockingNode(opened, count, key, peers)
         _meet(node, **arguments)

@@ -91,16 +91,20 @@ class Meeting:
     async def _linger(self, seconds: float) -> None:
         await linger_after(self._finished, seconds)
 
+    def _is_working(self) -> bool:
+        return False
+
     async def _remind(self, runner: Runner) -> None:
         """Say whom it waits for, whenever that has changed."""
         said = {self.key.index, *runner.peers}
         while True:
             await asyncio.sleep(_REMIND_SECONDS)
             heard = {self.key.index, *runner.heard}
-            if heard != said and not self._finished.is_set():
+            if heard != said and not (self._finished.is_set() or self._is_working()):
                 absent = [self._label(j) for j in runner.peers if j not in heard]
+                here = f"{len(heard)} members are" if runner.heard else "only this member is"
                 log.info(
-                    f"Waiting: {len(heard)} members are here, and it takes {self._needed} "
+                    f"Waiting: {here} here, and it takes {self._needed} "
                     f"honest ones. Not here: {', '.join(absent[:12]) or 'nobody'}."
                 )
                 said = heard

@@ -15,12 +15,13 @@ from adkg.ceremony.key import Key
 from adkg.ceremony.transport import Transport
 from adkg.crypto import PRESIGNED_CURVES, Job, Secret, ecdsa_to_der
 from adkg.errors import AdkgError, UsageError
+from adkg.node.epochs import stored
 from adkg.node.home import Home
 from adkg.node.meeting import LINGER, Meeting, key_name
 from adkg.node.overview import checked_key
-from adkg.node.pool import Pool
+from adkg.node.pool import Pool, Shelf
 from adkg.protocols.channel import Channel
-from adkg.protocols.events import Event, Stocked
+from adkg.protocols.events import Attempted, Event, Outworn, Stocked
 from adkg.protocols.limits import MAX_PRESIGNERS, most_presignatures, presigned_budget
 from adkg.protocols.messages import MAX_POOL
 from adkg.protocols.presigned.runs import PresignedSigning, Stocking, sid_of
@@ -64,7 +65,8 @@ class _Threads:
 
     def _say(self, stage: str, total: int) -> None:
         done, self._said = self._done.setdefault(stage, 0), time.monotonic()
-        log.info(f"Presigning: {stage}, {done} of {max(done, total)} done.")
+        total *= max(1, -(-done // total))  # Each further attempt takes as many again.
+        log.info(f"Presigning: {stage}, {done} of {total} done.")
 
 
 class _Node(Meeting):
@@ -82,6 +84,22 @@ class _Node(Meeting):
         super().__init__(home, key, peers, sid=sid, budget=budget, needed=needed)
         self.pool = Pool(Path(record._place).parent, key, home._unlock().storage)
         self._threads = _Threads()
+
+    def _is_working(self) -> bool:
+        return time.monotonic() < self._threads.last_active + LINGER or self._threads.running > 0
+
+    def _observe(self, event: Event) -> None:
+        super()._observe(event)
+        match event:
+            case Attempted(roster):
+                log.info(f"Presigning among members {_listed(roster)}.")
+            case Stocked(_, responders):
+                log.info(f"Stored, with the responses of members {_listed(responders)}.")
+            case Outworn(member):
+                log.warning(
+                    f"{self._label(member)} has restarted too often, and is left out from now on. "
+                    "If nothing moves, stop this command and run it again."
+                )
 
     def _signer(self) -> Signer:
         return Signer(
@@ -131,15 +149,12 @@ class StockingNode(_Node):
                 f"--count {count}: the pool has {held} presignatures, and holds at most "
                 f"{MAX_POOL}. Ask for fewer."
             )
-        self._count, self._made = count, dict[bytes, int]()
+        self._count, self._stored = count, set[bytes]()
 
     def outcome(self) -> Presigned:
-        if not (made := sum(self._made.values())):
-            raise AdkgError(
-                "this member has stored no presignature: it stopped early, or the others finished "
-                "without it. Start `adkg presign` at all members together. Signing works even so."
-            )
-        return Presigned(made, self.pool.count(), self.result.rejected)
+        if not self._stored:
+            raise AdkgError("interrupted with no presignature yet. It is safe to run again.")
+        return Presigned(self._count * len(self._stored), self.pool.count(), self.result.rejected)
 
     async def _take_part(self, channel: Channel) -> None:
         await Stocking(channel, self._signer(), self._count).run()
@@ -155,10 +170,11 @@ class StockingNode(_Node):
         super()._observe(event)
         if isinstance(event, Stocked):
             self._finished.set()
-            if event.count:
-                self._made[event.attempt] = event.count
-                members = ", ".join(map(str, event.responders))
-                log.info(f"Stored {event.count} presignatures, which members {members} can use.")
+            self._stored.add(event.attempt)
+
+
+def _listed(members: list[int]) -> str:
+    return ", ".join(map(str, members))
 
 
 def presigning_key(home: Home, name: str | None) -> Key:
@@ -169,6 +185,19 @@ def presigning_key(home: Home, name: str | None) -> Key:
             "(bls12-381-g2) use presignatures. Run `adkg sign` without them."
         )
     return key
+
+
+def discard_pools(home: Home, name: str | None) -> int:
+    """Of every key, unless one is named. Returns how many presignatures were still good."""
+    if name is None:
+        folders = [f for key in home.key_names() for f in stored(home._key_folder(key)).values()]
+    else:
+        folders = [home._epoch_folder(name)]
+    count = 0
+    for folder in folders:
+        with Shelf(folder).emptied() as erased:
+            count += erased
+    return count
 
 
 def bbs_node(

@@ -101,9 +101,18 @@ class Signed(Event, frozen=True):
     signature: bytes
 
 
+class Attempted(Event, frozen=True):
+    roster: list[int]
+
+
 class Stocked(Event, frozen=True):
-    """An attempt at presigning has finished. This member has stored `count` presignatures of it."""
+    """The presignatures of an attempt are stored, with these members' responses."""
 
     attempt: bytes
-    count: int
     responders: list[int]
+
+
+class Outworn(Event, frozen=True):
+    """A member has restarted more often than one run of presigning allows."""
+
+    member: int

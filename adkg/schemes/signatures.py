@@ -55,6 +55,9 @@ def verify_bbs(
     plus: bool = False,
 ) -> None:
     """Raise AdkgError unless the BBS signature, or with `plus` the BBS+ one, is valid."""
+    if len(signature) == (80 if plus else 112):
+        form, remedy = ("IETF", "Leave out") if plus else ("BBS+", "Give")
+        raise AdkgError(f"the signature is not valid: it has the {form} form. {remedy} --plus.")
     with _verifying(BBS_CURVE, public_key):
         bbs_job(public_key, messages, header, plus).verify(signature)
 

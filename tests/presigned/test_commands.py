@@ -132,6 +132,28 @@ def test_the_help_says_that_it_is_experimental(command):
     assert all(words in text for words in ("experimental", "no security proof", "constant-time"))
 
 
+@pytest.mark.sweep
+def test_a_member_that_runs_again_while_others_linger_gets_a_batch_of_its_own(tmp_path):
+    homes = sample_homes(BBS, tmp_path / "homes")
+
+    async def main(peers):
+        def start(j, linger=600):
+            return asyncio.create_task(adkg.presign(homes[j], 1, peers=peers, linger=linger))
+
+        doomed, others = start(4), [start(2), start(3)]
+        await asyncio.sleep(1)  # It has said HELLO, so the others will wait for it.
+        doomed.cancel()
+        results = [await start(1, linger=1), await start(1, linger=1)]
+        for task in others:
+            task.cancel()
+        await asyncio.wait([doomed, *others])
+        return results
+
+    with loopback.Ports() as ports:
+        results = loopback.run(main({j: str(ports.take()) for j in homes}))
+    assert all(result.made and not result.rejected for result in results)
+
+
 @pytest.mark.slow
 def test_processes_presign_and_sign_what_openssl_accepts(homes, tmp_path):
     for home in homes.values():

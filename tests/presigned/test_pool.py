@@ -227,8 +227,10 @@ def test_a_damaged_presignature_is_erased_and_the_rest_serve(homes, damage, capl
     assert pool.ids() == [other]
 
 
-def test_status_counts_the_pool_and_discard_empties_it(homes):
+def test_status_counts_the_pool_and_discard_empties_every_keys(homes):
     home = homes[1].path
+    second = shutil.copytree(home / "keys" / "default", home / "keys" / "second")
+    assert list(second.rglob("*.stamp"))
     assert "Presignatures: 2" in run("status", "--home", home).stdout
     assert adkg_json("presign", "--home", home, "--discard", "--json")["discarded"] == 2
     assert adkg_json("status", "--home", home, "--json")["keys"][0]["presignatures"] == 0

@@ -11,8 +11,10 @@ from adkg.protocols.messages import (
     RESPONSES,
     Certificate,
     Convene,
+    Done,
     Hello,
     Propose,
+    Ready,
     Row,
     Signature,
     Vote,
@@ -141,6 +143,20 @@ def test_a_batch_made_while_one_withholds_its_responses_signs_later(signers_on):
     assert not blames(signers.run(2, faulty={1: silent_from(STAGES["responding"])}))
     for message in (b"one", b"two"):
         assert ran(sign(signers, message, absent=[1]), "attempt") == 0
+
+
+@slow
+def test_a_convener_that_finishes_with_one_member_alone_leaves_nobody_without(signers_on):
+    def favour(_, recipient, message):
+        if isinstance(message, Convene):
+            return Convene([seat for seat in message.roster if seat[0] != 4])
+        is_last = isinstance(message, Ready) and message.inner_topic == RESPONSES
+        return None if recipient != 2 and (is_last or isinstance(message, Done)) else message
+
+    signers = signers_on(BBS, 0)
+    run = signers.run(1, faulty={1: rewriting(favour)}, schedule="lockstep")
+    assert run.nodes[2].paths["attempt"] == 2
+    assert set.intersection(*(set(signers.stocks[j].ids()) for j in run.nodes))
 
 
 @pytest.mark.parametrize("curve", BOTH)

@@ -159,6 +159,14 @@ def test_a_liar_cannot_drain_or_steer_the_pool(signers):
     assert all(signers.stocks[j].ids() == [second] for j in run.nodes)
 
 
+def test_a_liar_cannot_erase_what_one_honest_member_lacks(signers):
+    [first, second] = signers.stocks[1].ids()
+    signers.stocks[4].discard(second)
+    liar = rewriting(lambda _, __, m: replace(m, pool=first) if isinstance(m, Hello) else m)
+    sign(signers, faulty={1: liar}, schedule="lockstep")
+    assert signers.stocks[2].ids() == signers.stocks[3].ids() == [second]
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_hostile_frames_stop_nobody(signers_on, seed):
     class Vandal(Adversary):

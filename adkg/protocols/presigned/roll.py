@@ -13,6 +13,7 @@ from collections.abc import Callable
 
 from adkg.crypto import ClassKey, InvalidData, digest
 from adkg.protocols.channel import Channel, Signal
+from adkg.protocols.events import Attempted, Outworn
 from adkg.protocols.limits import MAX_REFUSALS, SPARE_ROSTERS, most_rosters
 from adkg.protocols.messages import Convene, Hello
 from adkg.protocols.presigned.certificates import Certificates
@@ -54,6 +55,9 @@ class Roll:
         n, t, most = self._channel.n, self._channel.t, len(self._signer.committee.participants)
         await self.changed.until(lambda: here() >= n - t or is_over())
         await self.changed.briefly(lambda: here() == most or is_over(), ticks)
+
+    def attempt_of_all(self) -> bytes:
+        return self._id([(j, hello.tag, hello.key) for j, hello in sorted(self.hellos.items())])
 
     def note_progress(self) -> None:
         self._progress += 1
@@ -103,6 +107,7 @@ class Roll:
         id, keys = self._offers[offer]
         self.joined.add(id)
         self._channel.paths["attempt"] += 1
+        self._channel.emit(Attempted(list(keys)))
         start(id, keys)
 
     def _id(self, roster: list[Seat]) -> bytes:
@@ -136,8 +141,7 @@ class Roll:
         if len(hello.pool) % 32:
             raise InvalidData("the pool is not a list of ids")
         is_newer = sender not in self.hellos or hello.tag > self.hellos[sender].tag
-        if is_newer and self._runs[sender] <= MAX_REFUSALS:
-            self._runs[sender] += 1
+        if is_newer and self._is_allowed(self._runs, sender, 1 + MAX_REFUSALS):
             self.hellos[sender] = hello
             self.changed.notify()
             self._channel.spawn(self._seat(sender, hello))
@@ -146,6 +150,11 @@ class Roll:
         n, t, members = self._channel.n, self._channel.t, [seat[0] for seat in message.roster]
         if len(members) < n - t or members != sorted(set(members)) or members[-1] > n:
             raise InvalidData(f"the roster is not n - t = {n - t} or more members, in order")
-        if self._convened[sender] < most_rosters(t):
-            self._convened[sender] += 1
+        if self._is_allowed(self._convened, sender, most_rosters(t)):
             self._channel.spawn(self._consider(self._convened[sender], sender, message.roster))
+
+    def _is_allowed(self, counts: Counter[int], sender: int, most: int) -> bool:
+        counts[sender] += 1
+        if counts[sender] == most + 1:
+            self._channel.emit(Outworn(sender))
+        return counts[sender] <= most

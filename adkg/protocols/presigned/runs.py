@@ -1,7 +1,5 @@
 """A member's two kinds of run: filling the pool, and making one signature."""
 
-from collections import Counter
-
 from adkg.crypto import ClassKey, Job, Presignature, digest
 from adkg.protocols.broadcast import echo_quorum
 from adkg.protocols.channel import Channel, Signal
@@ -49,69 +47,46 @@ class _Run:
 
 
 class Stocking(_Run):
-    """Makes `count` presignatures. It stores more if several attempts finish."""
+    """Makes `count` presignatures, and as many again if an attempt has left a member out."""
 
     _GATHER = 60
     """Ticks to wait for the last t members: a presignature without them may never be usable."""
 
     def __init__(self, channel: Channel, signer: Signer, count: int) -> None:
         super().__init__(channel, signer, count)
-        self._done: dict[int, bytes] = {}
-        self._stored: dict[bytes, set[int]] = {}
-        self._changed = self._roll.changed
+        self._done: dict[int, set[bytes]] = {j: set() for j in channel.members}
         channel.on(Done, self._on_done)
 
     async def run(self) -> None:
-        """Return when everyone who came is done, which may be never."""
-        channel = self._channel
+        """Return when an attempt among all who came is complete everywhere, which may be never."""
+        roll = self._roll
+
+        def is_over() -> bool:
+            id = roll.attempt_of_all()
+            return id in roll.joined and all(id in self._done[j] for j in roll.hellos)
+
         try:
-            await self._roll.greet([])
-            calling = channel.spawn(self._roll.call(self._start, self._GATHER))
-            finished = await self._changed.until(self._finished_elsewhere)
-            channel.cancel(calling)
-            channel.emit(Stocked(finished, 0, []))
-            if finished not in self._attempts:
-                self._say_done(finished)
-            await self._changed.until(self._is_over)
+            await roll.greet([])
+            self._channel.spawn(roll.call(self._start, self._GATHER))
+            await roll.changed.until(is_over)
         finally:
             self._erase()
 
     async def _use(self, id: bytes, attempt: Presigning) -> None:
         """Store the batch, and again whenever more members have responded."""
-        while self._stored.get(id) != set(attempt.roster):
-            await attempt.changed.until(
-                lambda: attempt.is_usable() and attempt.responders != self._stored.get(id)
-            )
-            self._stored[id] = set(attempt.responders)
+        stored: set[int] = set()
+        while len(stored) < len(attempt.roster):
+            await attempt.changed.until(lambda: attempt.is_usable() and attempt.responders > stored)
+            stored.update(attempt.responders)
             for presignature in attempt.presignatures:
                 self._signer.stock.put(presignature)
-            self._channel.emit(Stocked(id, self._count, sorted(attempt.responders)))
-            self._say_done(id)
-
-    def _say_done(self, id: bytes) -> None:
-        if self._channel.me not in self._done:
-            self._done[self._channel.me] = id
-            self._channel.broadcast(Done(id))
-        self._changed.notify()
-
-    def _finished_elsewhere(self) -> bytes | None:
-        """An attempt that an honest member has finished."""
-        counts = Counter(self._done.values())
-        return next((id for id, count in counts.items() if count > self._channel.t), None)
-
-    def _is_over(self) -> bool:
-        def is_owed(j: int, id: bytes) -> bool:
-            attempt = self._attempts.get(id)
-            return bool(attempt and j in attempt.roster and j not in self._stored.get(id, ()))
-
-        done = self._done
-        return done.keys() >= self._roll.hellos.keys() and not any(
-            map(is_owed, done, done.values())
-        )
+            self._channel.emit(Stocked(id, sorted(stored)))
+        self._channel.broadcast(Done(id))
 
     def _on_done(self, sender: int, message: Done) -> None:
-        self._done.setdefault(sender, message.digest)  # A member that restarts may name another.
-        self._changed.notify()
+        if len(self._done[sender]) < most_scopes(self._channel.n, self._channel.t):
+            self._done[sender].add(message.digest)
+            self._roll.changed.notify()
 
 
 class PresignedSigning(_Run):
@@ -192,8 +167,8 @@ class PresignedSigning(_Run):
         return self._holders(id) >= self._needed
 
     def _drop_the_useless(self) -> None:
-        """Those that were spent while this member was away. The faulty are too few to cause it."""
-        silent = self._channel.n - len(self._roll.hellos)
+        """Those spent while this member was away: too few hold them, even if t have lied."""
+        unknown = self._channel.n - len(self._roll.hellos) + self._channel.t
         for id in self._pool:
-            if self._holders(id) + silent < self._needed:
+            if self._holders(id) + unknown < self._needed:
                 self._signer.stock.discard(id)
