@@ -8,8 +8,9 @@ from typing import Self, TypeVar
 from msgspec import json
 
 from adkg.ceremony import files
-from adkg.ceremony.card import MEMBER_FIELDS, Card
+from adkg.ceremony.card import CLASS_FIELDS, MEMBER_FIELDS, Card
 from adkg.ceremony.files import StrPath
+from adkg.ceremony.method import CLASS_GROUP, PEDERSEN, ClassRoster, resolve_method
 from adkg.ceremony.record import Record
 from adkg.ceremony.terms import (
     OPTIONAL_FIELDS,
@@ -48,12 +49,13 @@ class Ceremony:
         previous: Record | None = None,
     ) -> None:
         self._terms, self._place, self._previous = terms, place, previous
-        self._committee = terms.committee(previous._holders() if previous else None)
+        class_keys = tuple(card.class_key for card in cards) if terms.class_roster else ()
+        self._committee = terms.committee(previous._holders() if previous else None, class_keys)
         self.operation, self.epoch, self.absent = terms.operation, terms.epoch, list(terms.absent)
         self.cards = tuple(cards)
         """Member j's card is `cards[j - 1]`. That of an absent member has no address."""
         self.n, self.faults, self.threshold = len(cards), terms.faults, terms.threshold
-        self.curve, self.key = terms.curve, terms.key
+        self.curve, self.key, self.method = terms.curve, terms.key, terms.method
         self.fingerprint = self._committee.sid.hex()
         """Covers everything but the addresses and the spelling."""
 
@@ -69,16 +71,25 @@ class Ceremony:
         fields = files.parse(text, place, "ceremony")
         optional = *OPTIONAL_FIELDS, "previous_record"
         fields.expect(("format", "version", *TERMS_FIELDS, "members"), optional)
-        tables = member_tables(fields, Member.__struct_fields__, MEMBER_FIELDS)
+        class_fields = CLASS_FIELDS if "class_keys_hash" in fields.values else ()
+        tables = member_tables(fields, Member.__struct_fields__, MEMBER_FIELDS + class_fields)
         absent = fields.members("absent", len(tables)) if "absent" in fields.values else []
         cards = []
         for index, table in enumerate(tables, 1):
             if index in absent:
                 cards.append(_placeholder(Member.from_fields(table)))
             else:
-                table.expect(("index", *MEMBER_FIELDS))
+                table.expect(("index", *MEMBER_FIELDS, *class_fields))
                 cards.append(Card._from_fields(table))
         terms = Terms.from_fields(fields, _members(cards))
+        if terms.class_roster and (
+            terms.class_roster != ClassRoster.of(cards)
+            or any(card.class_key and card.class_group != terms.curve for card in cards)
+        ):
+            raise UsageError(
+                f"{place}: the members' class-group keys do not match its class_keys_hash and "
+                "curve. Get a fresh copy of the file."
+            )
         if not (terms.link or fields.values.keys() & {"epoch", "previous_record"}):
             return cls(terms, cards, place)
         fields.expect(("operation", "previous_record"), fields.values)
@@ -145,6 +156,11 @@ class Ceremony:
             )
         return "\n".join([*lines, self._terms.in_words()])
 
+    def _verify_class_keys(self) -> None:
+        for index, card in enumerate(self.cards, 1):
+            if card.class_key:
+                card._verify_class_key(f"{self._place}: member {index}")
+
     def _name(self, number: int) -> str:
         """Of a member or a guest."""
         if number <= self.n:
@@ -165,7 +181,8 @@ class Ceremony:
     def _to_dict(self) -> dict[str, object]:
         values = {"fingerprint": self.fingerprint, "key": self.key, "curve": self.curve}
         sizes = {"n": self.n, "faults": self.faults, "threshold": self.threshold}
-        return {**values, **sizes, "operation": self.operation, "epoch": self.epoch}
+        kind = {"operation": self.operation, "epoch": self.epoch, "method": self.method}
+        return {**values, **sizes, **kind, "absent": self.absent}
 
 
 def plan(
@@ -177,6 +194,7 @@ def plan(
     key: str | None = None,
     domain: str | None = None,
     coin: str = LAZY,
+    method: str = PEDERSEN,
     refresh: Record | StrPath | None = None,
     reshare: Record | StrPath | None = None,
 ) -> Ceremony:
@@ -185,6 +203,8 @@ def plan(
     With the record of a key to `refresh` or `reshare`, that supplies the curve, name and domain. A
     card that the record has used already makes its member absent. In a refresh the members keep
     their numbers, and those without a card, or absent from the record, are absent too.
+
+    With the experimental `method` "class-group", a card without such a key makes its member absent.
     """
     if refresh is not None and reshare is not None:
         raise UsageError("--refresh and --reshare contradict each other. Drop one.")
@@ -205,10 +225,20 @@ def plan(
         _unchanged(previous, "domain", domain, remedy)
     else:
         t, k = resolve_thresholds(len(cards), t, k)
+    is_class_group = resolve_method(method, curve, len(cards)) == CLASS_GROUP
+    if is_class_group and previous:
+        raise UsageError(
+            f"--method {CLASS_GROUP} only makes new keys. Drop it: any key can be refreshed or "
+            "reshared without."
+        )
 
     places = [f"card {j}" if isinstance(c, Card) else str(c) for j, c in enumerate(cards, 1)]
     loaded = [card if isinstance(card, Card) else Card.load(card) for card in cards]
     refuse_duplicates(_members(loaded), places)
+    if is_class_group:
+        loaded = _with_class_keys(loaded, places, curve, t)
+    else:
+        loaded = [card._without_class_key() for card in loaded]
     if previous:
         spent = {member.encryption_key for member in previous._terms.members}
         loaded = [_placeholder(c) if c.encryption_key in spent else c for c in loaded]
@@ -221,7 +251,8 @@ def plan(
 
     key = clean_key_name((previous._terms.key if previous else "default") if key is None else key)
     settings = bool(previous and previous.test), domain, resolve_coin(coin), link
-    terms = Terms(os.urandom(16), curve, t, k, key, _members(loaded), *settings)
+    roster = ClassRoster.of(loaded) if is_class_group else None
+    terms = Terms(os.urandom(16), curve, t, k, key, _members(loaded), *settings, roster)
     return Ceremony(terms, loaded, previous=previous)
 
 
@@ -241,6 +272,21 @@ def _unchanged(previous: Record, field: str, asked: T | None, remedy: str) -> T:
             f"--{field} {asked}: the key of {previous._place} has {field} = {value}. {remedy}"
         )
     return value
+
+
+def _with_class_keys(cards: list[Card], places: list[str], curve: str, t: int) -> list[Card]:
+    """The cards, with a placeholder for each that has no class-group key for this curve."""
+    lacking = [card.name for card in cards if card.class_group != curve]
+    if len(lacking) > t:
+        raise UsageError(
+            f"{len(lacking)} cards have no class-group key for {curve} ({', '.join(lacking[:12])})"
+            f", and at most t = {t} members may be absent. Ask them to run `adkg card "
+            f"--class-group {curve}`, or drop --method."
+        )
+    for card, place in zip(cards, places, strict=True):
+        if card.class_group == curve:
+            card._verify_class_key(place)
+    return [card if card.class_group == curve else _placeholder(card) for card in cards]
 
 
 def _in_their_seats(previous: Record, cards: list[Card], places: list[str]) -> list[Card]:

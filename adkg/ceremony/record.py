@@ -41,7 +41,7 @@ class Record:
         self._endorsements = endorsements or {}
         self.curve, self.n = terms.curve, len(terms.members)
         self.faults, self.threshold = terms.faults, terms.threshold
-        self.domain, self.epoch = terms.domain, terms.epoch
+        self.domain, self.epoch, self.method = terms.domain, terms.epoch, terms.method
         self._is_verified = False
         self.test = terms.test
         """The key comes from the simulator, and anyone can work out its secret."""

@@ -8,6 +8,7 @@ from msgspec import MsgspecError, Struct, msgpack
 
 from adkg.ceremony.card import clean_name
 from adkg.ceremony.files import Fields
+from adkg.ceremony.method import CLASS_GROUP, PEDERSEN, ClassRoster, resolve_method
 from adkg.crypto import digest
 from adkg.errors import UsageError
 from adkg.protocols.committee import (
@@ -28,7 +29,10 @@ from adkg.protocols.committee import (
 PROTOCOL_VERSION = 1
 _KEY_NAME = re.compile("[a-z0-9][a-z0-9._-]{0,63}")
 TERMS_FIELDS = ("id", "curve", "faults", "threshold", "key")
-OPTIONAL_FIELDS = ("domain", "coin", "test", "operation", "epoch", "previous", "absent")
+OPTIONAL_FIELDS = (
+    *("domain", "coin", "test", "operation", "epoch", "previous", "absent"),
+    *("method", "class_keys_hash"),
+)
 
 
 def clean_key_name(name: str, place: str = "--key") -> str:
@@ -102,6 +106,11 @@ class Terms(Struct, frozen=True):
     domain: str = INTEGERS
     coin: str = LAZY
     link: Link | None = None
+    class_roster: ClassRoster | None = None
+
+    @property
+    def method(self) -> str:
+        return CLASS_GROUP if self.class_roster else PEDERSEN
 
     @property
     def operation(self) -> str:
@@ -113,33 +122,47 @@ class Terms(Struct, frozen=True):
 
     @property
     def absent(self) -> tuple[int, ...]:
-        return self.link.absent if self.link else ()
+        source = self.link or self.class_roster
+        return source.absent if source else ()
 
     @classmethod
     def from_fields(cls, fields: Fields, members: Sequence[Member]) -> Self:
         t, k, curve = fields.integer("faults"), fields.integer("threshold"), fields.text("curve")
         domain = fields.text("domain") if "domain" in fields.values else INTEGERS
         coin = fields.text("coin") if "coin" in fields.values else LAZY
+        method = fields.text("method") if "method" in fields.values else PEDERSEN
         try:
             resolve_thresholds(len(members), t, k)
             curve = resolve_curve(curve)
             domain, coin = resolve_domain(domain, curve), resolve_coin(coin)
+            method = resolve_method(method, curve, len(members))
             refuse_duplicates(members, [f"member {j}" for j in range(1, len(members) + 1)])
         except UsageError as error:
             raise UsageError(f"{fields.place}: {error}") from None
         key = clean_key_name(fields.text("key"), fields.at("key"))
-        rest = fields.flag("test"), domain, coin, Link.from_fields(fields, len(members), t)
+        link, roster = None, None
+        if method == CLASS_GROUP:
+            roster = ClassRoster.from_fields(fields, len(members), t)
+        elif "class_keys_hash" in fields.values:
+            raise UsageError(
+                f"{fields.at('class_keys_hash')}: only method {CLASS_GROUP} has it. Get a fresh "
+                "copy of the file."
+            )
+        else:
+            link = Link.from_fields(fields, len(members), t)
+        rest = fields.flag("test"), domain, coin, link, roster
         return cls(fields.hex("id", 16), curve, t, k, key, tuple(members), *rest)
 
     def to_fields(self) -> dict[str, object]:
         values: dict[str, object] = {field: getattr(self, field) for field in TERMS_FIELDS}
         values |= {"id": self.id.hex(), **self._unusual()}
-        return values | (self.link.to_fields() if self.link else {})
+        source = self.link or self.class_roster
+        return values | (source.to_fields() if source else {})
 
     def _unusual(self) -> dict[str, str]:
         """Settings that a file, and the fingerprint, mention only if they are not the default."""
-        settings = ("domain", self.domain, INTEGERS), ("coin", self.coin, LAZY)
-        return {name: value for name, value, usual in settings if value != usual}
+        usual = {"domain": INTEGERS, "coin": LAZY, "method": PEDERSEN}
+        return {name: getattr(self, name) for name in usual if getattr(self, name) != usual[name]}
 
     def sid(self) -> bytes:
         settings = self.curve, self.id, self.key, self.test, self.faults, self.threshold
@@ -149,10 +172,14 @@ class Terms(Struct, frozen=True):
         rest: list[bytes | int | str] = [part for item in self._unusual().items() for part in item]
         if link := self.link:
             rest = [link.epoch, link.previous, len(link.absent), *link.absent, *rest]
+        if roster := self.class_roster:
+            rest += [roster.keys_hash, len(roster.absent), *roster.absent]
         n = len(self.members)
         return digest("sid", PROTOCOL_VERSION, self.operation, *settings, n, *members, *rest)
 
-    def committee(self, holders: Holders | None = None) -> Committee:
+    def committee(
+        self, holders: Holders | None = None, class_keys: tuple[bytes, ...] = ()
+    ) -> Committee:
         return Committee(
             self.sid(),
             self.curve,
@@ -165,6 +192,7 @@ class Terms(Struct, frozen=True):
             self.operation,
             holders=holders,
             absent=self.absent,
+            class_keys=class_keys,
         )
 
     def in_words(self) -> str:
@@ -174,9 +202,13 @@ class Terms(Struct, frozen=True):
             f"lost once it exists.\nWhile it is made, up to {t} may fail, lie or stay away: "
             f"{n - t} must take part."
         )
+        lacking = "a fresh card or of a share to refresh"
+        if self.class_roster:
+            text += "\nIt is made by the class-group method, which is experimental."
+            lacking = f"a class-group key for {self.curve} on their card"
         if self.absent:
             text += (
-                "\nAbsent, for lack of a fresh card or of a share to refresh: "
+                f"\nAbsent, for lack of {lacking}: "
                 f"{', '.join(map(self.label, self.absent))}. They count among those that "
                 "stay away, and have no share until a later reshare."
             )

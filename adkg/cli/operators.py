@@ -17,6 +17,11 @@ _store_as = click.option(
     metavar="NAME",
     help="Store the key under this name, unless the home has it.  [default: the ceremony's]",
 )
+_class_group = click.option(
+    "--class-group",
+    metavar="CURVE",
+    help="Add the key for `plan --method class-group` (experimental): secp256k1 or bls12-381-g2.",
+)
 
 
 @click.command()
@@ -24,10 +29,9 @@ _store_as = click.option(
 @click.option("--name", required=True, help="What the other members will see.")
 @click.option("--address", required=True, metavar="HOST:PORT", help="Where they can reach you.")
 @click.option("--no-passphrase", is_flag=True, help="Leave the home's secrets unencrypted.")
+@_class_group
 @options.passphrase_file
-def init(
-    home: str | None, name: str, address: str, no_passphrase: bool, passphrase_file: str | None
-) -> None:
+def init(home: str | None, no_passphrase: bool, passphrase_file: str | None, **card: Any) -> None:
     """Make a home, with an identity and a first card."""
     from adkg.node.home import Home
 
@@ -36,7 +40,7 @@ def init(
     source = (
         None if no_passphrase else options.passphrase_source(passphrase_file, new="New passphrase")
     )
-    made = Home.create(options.home_path(home), name=name, address=address, passphrase=source)
+    made = Home.create(options.home_path(home), passphrase=source, **card)
     click.echo(f"Identity: {made.card().identity_key.hex()}")
     click.echo(f"Send {made.path / 'card.json'} to whoever plans the ceremony. It is public.")
 
@@ -45,13 +49,12 @@ def init(
 @options.home
 @click.option("--name", help="Another name than on the last card.")
 @click.option("--address", metavar="HOST:PORT", help="Another address than on the last card.")
+@_class_group
 @options.passphrase_file
-def card(
-    home: str | None, name: str | None, address: str | None, passphrase_file: str | None
-) -> None:
+def card(home: str | None, passphrase_file: str | None, **card: Any) -> None:
     """Make a fresh card, for the next ceremony."""
     opened = options.open_home(home, passphrase_file)
-    opened.new_card(name=name, address=address)
+    opened.new_card(**card)
     click.echo(f"Send {opened.path / 'card.json'} to whoever plans the ceremony. It is public.")
 
 
@@ -73,7 +76,9 @@ def plan(cards: tuple[str, ...], output: str, force: bool, as_json: bool, **term
     curve, domain and key name, and a member whose card it has used already counts as absent. In a
     refresh the members keep their numbers and thresholds, and a missing card is absent too.
 
-    Resharing has no published proof.
+    With --method class-group, a member whose card has no class-group key counts as absent.
+
+    Resharing and the class-group method have no published proof.
     """
     from adkg.ceremony.plan import plan
     from adkg.node.overview import check_plan

@@ -54,12 +54,14 @@ def terms(command: F) -> F:
     curves = "ristretto255, bls12-381, bls12-381-g2, ed25519 or secp256k1."
     domains = "Where the shares lie: integers (1..n) or, on BLS12-381, roots-of-unity."
     coins = "Who sums a coin's commitments: each member at need (lazy), or proposers (aggregated)."
+    methods = "pedersen or, on secp256k1 and bls12-381-g2, class-group (experimental)."
     return together(
         click.option("-t", "--faults", "t", type=int, help=faults),
         click.option("-k", "--threshold", "k", type=int, help=threshold),
         click.option("--curve", default="ristretto255", show_default=True, help=curves),
         click.option("--domain", default="integers", show_default=True, help=domains),
         click.option("--coin", default="lazy", show_default=True, help=coins),
+        click.option("--method", default="pedersen", show_default=True, help=methods),
     )(command)
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 import msgspec
 
 from adkg.ceremony.files import StrPath
+from adkg.ceremony.method import CLASS_GROUP, PEDERSEN, resolve_method
 from adkg.ceremony.plan import Ceremony, plan
 from adkg.cluster.process import Orders, Update
 from adkg.crypto import Secret
@@ -51,6 +52,7 @@ def local(
     wan: str | None = None,
     out: StrPath | None = None,
     coin: str = LAZY,
+    method: str = PEDERSEN,
     _progress: Progress | None = None,
     _command: Sequence[str] = (),
 ) -> Report:
@@ -58,6 +60,8 @@ def local(
     t, k = resolve_thresholds(n, t, k)
     curve, faulty = resolve_curve(curve), dict(faulty or {})
     domain, coin = resolve_domain(domain, curve), resolve_coin(coin)
+    method = resolve_method(method, curve, n)
+    class_group = curve if method == CLASS_GROUP else None
     resolve_faulty(faulty, n, t)
     if not all(isinstance(kind, str) for kind in faulty.values()):
         raise UsageError("a local cluster takes faults by name. Use `simulate` for your own.")
@@ -80,7 +84,9 @@ def local(
             sockets[j].bind(("127.0.0.1", 0))
             address = f"127.0.0.1:{sockets[j].getsockname()[1]}"
             path = folder / f"node-{j}"
-            homes[j] = Home.create(path, name=path.name, address=address, passphrase=None)
+            homes[j] = Home.create(
+                path, name=path.name, address=address, passphrase=None, class_group=class_group
+            )
         ceremony = plan(
             [home.card() for home in homes.values()],
             t=t,
@@ -88,6 +94,7 @@ def local(
             curve=curve,
             domain=domain,
             coin=coin,
+            method=method,
         )
         storage.write(folder / "ceremony.toml", ceremony.to_toml())
 

@@ -9,6 +9,7 @@ __all__ = [
     "AmtSharing",
     "Base",
     "ClassKey",
+    "ClassParty",
     "ClassSecret",
     "Code",
     "CoinKey",
@@ -462,6 +463,40 @@ class ClassKey:
     def __new__(
         cls, curve: str, context: bytes, published: bytes, *, is_verified: bool = False
     ) -> Self: ...
+
+@final
+class ClassParty:
+    """One member's computations in the class-group key generation, all repeatable from `seed`.
+
+    A `sum` is the product of the agreed dealings: each member's share, encrypted to that member.
+    """
+
+    def __new__(
+        cls,
+        curve: str,
+        domain: str,
+        sid: bytes,
+        n: int,
+        t: int,
+        k: int,
+        me: int,
+        seed: Secret,
+        secret: ClassSecret,
+        roster: dict[int, ClassKey],
+    ) -> Self: ...
+    @property
+    def dealing_size(self) -> int: ...
+    def deal(self) -> bytes: ...
+    def verify_dealing(self, dealer: int, dealing: bytes) -> None: ...
+    def combine(self, dealings: Sequence[bytes]) -> bytes:
+        """The sum. The dealings' proofs are not checked again."""
+    def share(self, sum: bytes) -> Secret: ...
+    def open(self, sum: bytes, share: Secret) -> bytes:
+        """This member's public share, and then its proof."""
+    def find_bad_openings(self, sum: bytes, openings: dict[int, bytes]) -> list[int]: ...
+    def public_shares(self, openings: dict[int, bytes]) -> list[bytes]:
+        """The public key, then every member's public share, from k or more good openings."""
+    def erase(self) -> None: ...
 
 @final
 class Presigner:

@@ -55,6 +55,11 @@ class ComputingNode:
                 f"{ceremony._place}: it plans a {ceremony.operation}. Plan a computation from "
                 "cards alone."
             )
+        if ceremony._terms.class_roster:
+            raise UsageError(
+                f"{ceremony._place}: it plans a key by the class-group method. Plan a computation "
+                "without --method."
+            )
         if home._identity.public_key not in self.committee.identity_keys:
             raise UsageError(
                 f"{ceremony._place}: the home {home.path} is not a member. Give its card to "

@@ -44,6 +44,7 @@ async def check(
             f"is not in {home.path}, so this member could get no share. Run `adkg card`, and plan "
             "again with the new card."
         )
+    await asyncio.to_thread(ceremony._verify_class_keys)
     changed = asyncio.Event()
     roster, addresses = roster_of(ledger, only_checking=True), addresses_of(ceremony, ledger.me)
     links = Links(roster, addresses, _NoInbox(), lambda _: changed.set())

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Self
 
 from adkg.ceremony import files
-from adkg.ceremony.card import Card, clean_name
+from adkg.ceremony.card import Card, clean_class_group, clean_name
 from adkg.ceremony.files import StrPath
 from adkg.ceremony.key import Key
 from adkg.ceremony.record import Record
@@ -56,19 +56,34 @@ class Home:
         return f"<Home {self.path}>"
 
     @classmethod
-    def create(cls, path: StrPath, *, name: str, address: str, passphrase: Passphrase) -> Self:
+    def create(
+        cls,
+        path: StrPath,
+        *,
+        name: str,
+        address: str,
+        passphrase: Passphrase,
+        class_group: str | None = None,
+    ) -> Self:
         """A new identity and its first card. `passphrase=None` leaves its secrets unencrypted."""
         name, address = clean_name(name, "--name"), _clean_address(address)
+        class_group = None if class_group is None else clean_class_group(class_group)
         home = cls._create(_resolve(path), Secret.random(), passphrase)
-        home.new_card(name=name, address=address)
+        home.new_card(name=name, address=address, class_group=class_group)
         return home
 
     def card(self) -> Card:
         """The newest card."""
         return Card.load(self.path / "card.json")
 
-    def new_card(self, *, name: str | None = None, address: str | None = None) -> Card:
-        """A card with a fresh one-use key, for the next ceremony. Unused ones stay valid."""
+    def new_card(
+        self, *, name: str | None = None, address: str | None = None, class_group: str | None = None
+    ) -> Card:
+        """A card with a fresh one-use key, for the next ceremony. Unused ones stay valid.
+
+        With a curve as `class_group`, it also has the key that the class-group method needs.
+        """
+        class_group = None if class_group is None else clean_class_group(class_group)
         if name is None or address is None:
             try:
                 old = self.card()
@@ -80,7 +95,7 @@ class Home:
             address = old.address if address is None else address
         name, address = clean_name(name, "--name"), _clean_address(address)
         keys, seed = self._unlock(), Secret.random()
-        card = Card._sign(name, address, keys.identity, seed)
+        card = Card._sign(name, address, keys.identity, seed, class_group)
         self._require_writable()
         storage.make_folder(self.path / "cards")
         self._write_secret(self._seed_path(card), card.encryption_key, seed)

@@ -251,6 +251,13 @@ class Ledger:
         for number, key in committee.participants.items():
             if key == identity:
                 return number
+        if committee.class_keys and identity in committee.identity_keys:
+            raise UsageError(
+                f"{self.ceremony._place}: the card of {self.home.path} had no class-group key for "
+                f"{self.ceremony.curve}, so this member is absent, and the others go on without "
+                "it. To get a share afterwards, give a fresh card (`adkg card`) to whoever plans a "
+                "--reshare."
+            )
         raise UsageError(
             f"{self.ceremony._place}: the home {self.home.path} is not a member: no card there has "
             "its identity. Check --home, or send your card.json to whoever plans the ceremony."

@@ -21,9 +21,10 @@ from adkg.node.ledger import Ledger
 from adkg.node.monitor import Monitor
 from adkg.node.wiring import Way, Wiring, keys_of, linger_after, listen_at
 from adkg.protocols.channel import Channel
+from adkg.protocols.class_keygen import generation_for
 from adkg.protocols.committee import REFRESH
 from adkg.protocols.events import Entered, Event, Farewell, Phase
-from adkg.protocols.keygen import KeyGeneration, learn_outcome, see_out
+from adkg.protocols.keygen import learn_outcome, see_out
 from adkg.protocols.limits import peer_budget
 from adkg.protocols.retirement import Retirement
 
@@ -92,6 +93,8 @@ class Node:
             if ledger.home._identity.stretching:  # Argon2id would hold up the event loop.
                 await asyncio.to_thread(ledger.home._unlock)
             ledger.home._unlock()
+            if ledger.ceremony._committee.class_keys and not ledger.is_erased:
+                await asyncio.to_thread(ledger.ceremony._verify_class_keys)
             way: Way
             if transport is not None:
                 way = transport
@@ -194,7 +197,7 @@ class Node:
 
         async def generate(channel: Channel) -> None:
             stored = ledger.outcome() if ledger.has_share and not self._may_vote else None
-            generation = KeyGeneration(channel, committee, identity, seed, held)
+            generation = generation_for(channel, committee, identity, seed, held, asyncio.to_thread)
             await generation.run(vote=self._may_vote, stored=stored)
 
         return generate, not ledger.has_begun

@@ -24,7 +24,7 @@ def check_plan(ceremony: Ceremony, card_files: Sequence[str], replacing: str | N
     """What can be known before the members see the plan: a card that lies in its own home tells."""
     for file in card_files:
         home, card = Path(file).parent, Card.load(file)
-        if used_by(home, card) and card in ceremony.cards:
+        if used_by(home, card) and {card, card._without_class_key()} & {*ceremony.cards}:
             raise UsageError(
                 f"{file}: the card of {card.name} was already used in another ceremony, and a card "
                 "serves only one. Ask that member to run `adkg card`."

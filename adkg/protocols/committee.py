@@ -42,6 +42,8 @@ class Committee(Struct, frozen=True, dict=True):
     holders: Holders | None = None
     absent: tuple[int, ...] = ()
     """Members without a fresh card. They count among the t, and get no share."""
+    class_keys: tuple[bytes, ...] = ()
+    """With the class-group method, each member's published key: empty if it is absent."""
 
     @property
     def n(self) -> int:

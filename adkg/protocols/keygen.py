@@ -7,6 +7,8 @@ A refresh (H) and a reshare (K) are the same protocol with another constant term
 the result an update to the old shares, or the old holders' secret.
 """
 
+from abc import ABC, abstractmethod
+
 from adkg.crypto import Evaluation, Secret
 from adkg.protocols import bitmap
 from adkg.protocols.acss import Sharings
@@ -21,10 +23,11 @@ from adkg.protocols.retirement import Retirement, points_of
 from adkg.protocols.sampling import Sampling
 
 
-class KeyGeneration:
+class Generation(ABC):
     """One member's run. `seed` is the secret behind its card's one-use key, and is erased here.
 
     `held` is its share of the previous epoch, if it has one. The node erases that on retirement.
+    A subclass is one method of getting to the outcome, and the way to stop (G) is common to all.
     """
 
     def __init__(
@@ -40,10 +43,7 @@ class KeyGeneration:
             raise ValueError("this is not the seed of the member's card")
         self._channel, self._committee = channel, committee
         self._identity, self._seed, self._held = identity, seed, held
-        self._refreshed = committee.holders if committee.operation == REFRESH else None
         self._party = committee.party(channel.me, seed)
-        self._sampling = Sampling(channel, self._party)
-        self._derivation = Derivation(channel, self._party, committee.k)
         self._retirement = Retirement(channel, committee, identity)
 
     async def run(self, *, vote: bool = True, stored: Outcome | None = None) -> None:
@@ -52,30 +52,68 @@ class KeyGeneration:
         A member that no longer knows what it sent must not `vote` again. It can still catch up,
         or, if its share of the outcome is `stored` already, retire.
         """
-        channel, committee, party = self._channel, self._committee, self._party
-        retirement = self._retirement
+        channel, committee, retirement = self._channel, self._committee, self._retirement
         try:
             if self._held:
                 hand_over(channel, committee, self._identity, self._held)
             if vote:
-                is_reshare = committee.operation == RESHARE
-                handovers = Handovers(channel, committee, party) if is_reshare else None
-                sharings = Sharings(channel, party, handovers)
-                agreement = agreement_for(channel, committee, party, sharings)
-                channel.spawn(self._generate(sharings, agreement))
+                self._start()
             elif stored:
                 retirement.recall(stored)
             channel.spawn(self._catch_up())
-            points = points_of(await retirement.may_retire(), committee.curve)
-            self._sampling.audit()
-            if self._refreshed:
-                points = party.update_between(self._refreshed.points, points)
-            self._derivation.audit(points)
+            self._audit(points_of(await retirement.may_retire(), committee.curve))
             retirement.retire()
             self._seed.erase()
         finally:
-            party.erase()
+            self._erase()
         await retirement.all_departed()
+
+    async def _catch_up(self) -> None:
+        """G.4: the others may have retired, and then only what they owe a latecomer remains."""
+        if outcome := await self._retirement.fetch():
+            share = await self._share_in(outcome)
+            if self._retirement.outcome is None:
+                self._channel.paths["catch-up"] += 1
+                self._retirement.output(outcome, share)
+
+    @abstractmethod
+    def _start(self) -> None:
+        """Set the handlers, and spawn the rules that lead to output and DONE."""
+
+    @abstractmethod
+    async def _share_in(self, outcome: Outcome) -> Secret | None:
+        """This member's share of an outcome that others have reached."""
+
+    @abstractmethod
+    def _audit(self, points: list[bytes]) -> None:
+        """Blame the senders of wrong messages that came too late to be tested."""
+
+    def _erase(self) -> None:
+        self._party.erase()
+
+
+class KeyGeneration(Generation):
+    """The paper's method."""
+
+    def __init__(
+        self,
+        channel: Channel,
+        committee: Committee,
+        identity: Secret,
+        seed: Secret,
+        held: Secret | None = None,
+    ) -> None:
+        super().__init__(channel, committee, identity, seed, held)
+        self._refreshed = committee.holders if committee.operation == REFRESH else None
+        self._sampling = Sampling(channel, self._party)
+        self._derivation = Derivation(channel, self._party, committee.k)
+
+    def _start(self) -> None:
+        channel, committee, party = self._channel, self._committee, self._party
+        is_reshare = committee.operation == RESHARE
+        handovers = Handovers(channel, committee, party) if is_reshare else None
+        sharings = Sharings(channel, party, handovers)
+        channel.spawn(self._generate(sharings, agreement_for(channel, committee, party, sharings)))
 
     async def _generate(self, sharings: Sharings, agreement: DealerAgreement) -> None:
         channel, party = self._channel, self._party
@@ -104,15 +142,16 @@ class KeyGeneration:
         if share:
             self._retirement.done(randex)
 
-    async def _catch_up(self) -> None:
-        """G.4: the others may have retired, and then only their RANDEX and the outcome remain."""
-        if outcome := await self._retirement.fetch():
-            vectors, _ = split_vectors(outcome, self._channel.n)
-            transcript = self._party.transcript(bitmap.unpack(outcome.dealers), vectors)
-            evaluation = await self._sampling.receive(transcript)
-            if self._retirement.outcome is None:
-                self._channel.paths["catch-up"] += 1
-                self._retirement.output(outcome, self._share(evaluation))
+    async def _share_in(self, outcome: Outcome) -> Secret | None:
+        vectors, _ = split_vectors(outcome, self._channel.n)
+        transcript = self._party.transcript(bitmap.unpack(outcome.dealers), vectors)
+        return self._share(await self._sampling.receive(transcript))
+
+    def _audit(self, points: list[bytes]) -> None:
+        self._sampling.audit()
+        if self._refreshed:
+            points = self._party.update_between(self._refreshed.points, points)
+        self._derivation.audit(points)
 
     def _share(self, evaluation: Evaluation) -> Secret | None:
         if self._refreshed:

@@ -9,6 +9,7 @@ FRAME_CHARGE = 96
 """Added to each frame's length: about what a node spends on remembering that it has seen it."""
 
 _HEADER = FRAME_CHARGE + 16
+_FORM = 294
 
 
 def peer_budget(committee: Committee) -> int:
@@ -35,12 +36,18 @@ def peer_budget(committee: Committee) -> int:
     # RANDEX, KEY and the closing messages, which a restart sends again.
     once = 32 * (_HEADER + 256) + 64 * committee.batch
     own = dealing + 2 * handover + proposal
+    if committee.class_keys:
+        class_dealing = (n + 2) * _FORM  # The proof is shorter than a form.
+        own += _HEADER + class_dealing
+        sharings += n * broadcast(class_dealing)
     return own + sharings + agreements + 2 * (vectors_size(committee) + (n + 1) * point) + once
 
 
 def vectors_size(committee: Committee) -> int:
     """The most that an outcome's commitments and endorsements can take."""
     n, t, point = committee.n, committee.t, point_size(committee.curve)
+    if committee.class_keys:
+        return (n + 1) * _FORM
     holders = len(committee.leaders) - n
     return (2 * n + holders) * (t + 1) * point + 64 * holders
 

@@ -21,6 +21,9 @@ MAX_MESSAGES = 1024
 DEALINGS, PROPOSALS, RESPONSES = 0, 1, 2
 """The topics of the families of broadcasts. Only presigning has the third."""
 
+CLASS_DEALINGS = 40
+"""The topic of the class-group method's dealings of the key."""
+
 MAX_POOL = 1024
 """Presignatures for one key."""
 

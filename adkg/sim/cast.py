@@ -20,12 +20,14 @@ class Actor(Struct):
     def new(cls, name: str, random: Random) -> "Actor":
         return cls(name, Secret.from_bytes(random.randbytes(32)))
 
-    def with_fresh_card(self, index: int, random: Random) -> "Actor":
+    def with_fresh_card(
+        self, index: int, random: Random, class_group: str | None = None
+    ) -> "Actor":
         seed = Secret.from_bytes(random.randbytes(32))
-        card = Card._sign(self.name, f"127.0.0.1:{7000 + index}", self.identity, seed)
+        card = Card._sign(self.name, f"127.0.0.1:{7000 + index}", self.identity, seed, class_group)
         return Actor(self.name, self.identity, card, seed, self.share)
 
 
-def first_cast(n: int, random: Random) -> list[Actor]:
+def first_cast(n: int, random: Random, class_group: str | None = None) -> list[Actor]:
     actors = [Actor.new(f"test-{j}", random) for j in range(1, n + 1)]
-    return [actor.with_fresh_card(j, random) for j, actor in enumerate(actors, 1)]
+    return [actor.with_fresh_card(j, random, class_group) for j, actor in enumerate(actors, 1)]

@@ -94,7 +94,9 @@ class Withhold(_Attacker):
 
     def send(self, recipient: int, message: Message) -> Sent:
         match message:
-            case m.Propose(topic=m.DEALINGS) | m.Handover() if recipient in self.victims:
+            case m.Propose(topic=m.DEALINGS | m.CLASS_DEALINGS) | m.Handover() if (
+                recipient in self.victims
+            ):
                 pass
             case _:
                 yield message
@@ -216,6 +218,7 @@ class BadKey(_Attacker):
     """Claims a wrong public share, with a valid proof, as soon as the dealers are agreed.
 
     As an old holder it deals another share than its own, and in a computation it opens wrong ones.
+    With the class-group method it keeps the proof of its true public share.
     """
 
     @cached_property
@@ -236,6 +239,9 @@ class BadKey(_Attacker):
                 yield self._handover
             case m.Open(shares):
                 yield m.Open(self.scalars(1) + shares[32:])
+            case m.Key(claim) if self._committee.class_keys:
+                other = Secret.from_bytes(self.scalars(1)).public_share(self._committee.curve)
+                yield m.Key(other + claim[len(other) :])
             case m.Key():
                 pass
             case _:

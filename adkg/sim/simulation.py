@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from adkg.ceremony.files import StrPath
 from adkg.ceremony.key import Key
+from adkg.ceremony.method import CLASS_GROUP, PEDERSEN, ClassRoster, resolve_method
 from adkg.ceremony.plan import Ceremony
 from adkg.ceremony.record import Record
 from adkg.ceremony.runner import Runner
@@ -22,6 +23,7 @@ from adkg.node import storage
 from adkg.node.home import Home
 from adkg.node.ledger import Ledger
 from adkg.protocols.channel import Channel
+from adkg.protocols.class_keygen import generation_for
 from adkg.protocols.committee import (
     INTEGERS,
     LAZY,
@@ -31,7 +33,8 @@ from adkg.protocols.committee import (
     resolve_thresholds,
 )
 from adkg.protocols.events import Confirmed, Entered, Event, Output, Phase
-from adkg.protocols.keygen import KeyGeneration, see_out
+from adkg.protocols.keygen import see_out
+from adkg.protocols.offload import inline
 from adkg.sim import report
 from adkg.sim.adversary import Adversary, CorruptRunner
 from adkg.sim.cast import Actor, first_cast
@@ -65,6 +68,7 @@ def simulate(
     wan: str | None = None,
     out: StrPath | None = None,
     coin: str = LAZY,
+    method: str = PEDERSEN,
     _progress: Progress | None = None,
 ) -> Report:
     """Run a key generation on virtual time. The keys follow from `seed`, so they are test keys."""
@@ -75,9 +79,10 @@ def simulate(
         resolve_coin(coin),
         resolve_schedule(schedule, wan),
     )
+    method = resolve_method(method, curve, n)
     folder = None if out is None else report.prepare_out(out)
 
-    ceremony, actors = made_up_ceremony(n, t, k, curve, seed, domain, coin)
+    ceremony, actors = made_up_ceremony(n, t, k, curve, seed, domain, coin, method)
     simulation = Simulation(ceremony, actors, adversaries, seed, _progress)
     result = run_uncollected(simulation.run(kind, wan is not None))
     if folder:
@@ -100,13 +105,22 @@ def resolve_schedule(schedule: str | type[Schedule], wan: str | None) -> type[Sc
 
 
 def made_up_ceremony(
-    n: int, t: int, k: int, curve: str, seed: int, domain: str = INTEGERS, coin: str = LAZY
+    n: int,
+    t: int,
+    k: int,
+    curve: str,
+    seed: int,
+    domain: str = INTEGERS,
+    coin: str = LAZY,
+    method: str = PEDERSEN,
 ) -> tuple[Ceremony, list[Actor]]:
     random = Random(f"{seed} secrets")
-    actors = first_cast(n, random)
+    actors = first_cast(n, random, curve if method == CLASS_GROUP else None)
     cards = [actor.card for actor in actors if actor.card]
     members = tuple(Member(c.name, c.identity_key, c.encryption_key) for c in cards)
     terms = Terms(random.randbytes(16), curve, t, k, "default", members, True, domain, coin)
+    if method == CLASS_GROUP:
+        terms = replace(terms, class_roster=ClassRoster.of(cards))
     return Ceremony(terms, cards), actors
 
 
@@ -184,7 +198,8 @@ class Simulation:
         actor, committee = self._actors[channel.me], self.ceremony._committee
         if channel.me in channel.members:
             assert actor.seed is not None
-            await KeyGeneration(channel, committee, actor.identity, actor.seed, actor.share).run()
+            secrets = actor.identity, actor.seed, actor.share
+            await generation_for(channel, committee, *secrets, inline).run()
         else:
             await see_out(channel, committee, actor.identity, actor.share)
 

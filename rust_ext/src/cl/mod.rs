@@ -10,6 +10,7 @@ pub mod form;
 pub mod group;
 pub mod integer;
 pub mod key;
+pub mod keygen;
 pub mod mta;
 pub mod power;
 pub mod proof;

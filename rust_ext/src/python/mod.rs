@@ -51,6 +51,7 @@ macro_rules! on_either {
 }
 
 mod amt;
+mod class_party;
 mod curves;
 mod handle;
 mod mpc;
@@ -111,6 +112,7 @@ mod _native {
     use super::{
         InvalidData,
         amt::{AmtDealing, AmtPlayer, AmtSharing, KzgPolynomial, Powers},
+        class_party::ClassParty,
         curves::{
             back_ends, check_point, hash_to_curve, multi_exp, point_size, repeat_unit,
             verify_degree,

@@ -34,6 +34,12 @@ fn key_context(context: &[u8]) -> Hash {
 #[pyclass(frozen, module = "adkg.crypto")]
 pub struct ClassSecret(Handle);
 
+impl ClassSecret {
+    pub(super) fn get(&self) -> Result<Arc<SecretKey>> {
+        self.0.get()
+    }
+}
+
 #[pymethods]
 impl ClassSecret {
     #[new]
@@ -60,6 +66,12 @@ struct KeyOn<C>(Arc<PublicKey>, std::marker::PhantomData<C>);
 
 #[pyclass(frozen, module = "adkg.crypto")]
 pub struct ClassKey(Handle);
+
+impl ClassKey {
+    pub(super) fn on<C: ClassCurve>(&self) -> Result<Arc<PublicKey>> {
+        Ok(self.0.get::<KeyOn<C>>()?.0.clone())
+    }
+}
 
 #[pymethods]
 impl ClassKey {
@@ -111,7 +123,7 @@ impl Presigner {
         roster: BTreeMap<usize, Py<ClassKey>>,
     ) -> Result<Self> {
         on_suite!(key.curve, S => {
-            let keys = roster.iter().map(|(j, key)| Ok((*j, key.get().0.get::<KeyOn<S>>()?.0.clone())));
+            let keys = roster.iter().map(|(j, key)| Ok((*j, key.get().on::<S>()?)));
             let keys = keys.collect::<Result<_>>()?;
             let made = presigner::Presigner::<S>::new(id, me, key.get()?, secret.0.get()?, keys)?;
             let (dealing_size, response_size) = (made.dealing_size(), made.response_size());

@@ -1,0 +1,58 @@
+"""How a new key is made, and what the class-group method adds to a ceremony's terms."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from msgspec import Struct
+
+from adkg.ceremony.card import Card
+from adkg.ceremony.files import Fields
+from adkg.crypto import PRESIGNED_CURVES, digest
+from adkg.errors import UsageError
+from adkg.protocols.class_keys import MAX_CLASS_MEMBERS
+
+PEDERSEN, CLASS_GROUP = "pedersen", "class-group"
+
+
+def resolve_method(name: str, curve: str, n: int) -> str:
+    method = name.strip().lower()
+    if method not in (PEDERSEN, CLASS_GROUP):
+        raise UsageError(f"method {name[:40]!r} is not known. Choose {PEDERSEN} or {CLASS_GROUP}.")
+    if method == CLASS_GROUP and curve not in PRESIGNED_CURVES:
+        raise UsageError(
+            f"method {method} is not possible on {curve}. Use --curve "
+            f"{' or '.join(PRESIGNED_CURVES)}, or drop --method."
+        )
+    if method == CLASS_GROUP and n > MAX_CLASS_MEMBERS:
+        raise UsageError(
+            f"method {method} takes at most {MAX_CLASS_MEMBERS} members, not {n}. Use fewer, or "
+            "drop --method."
+        )
+    return method
+
+
+class ClassRoster(Struct, frozen=True):
+    """The class-group keys enter the terms by hash, so that a record can omit them."""
+
+    keys_hash: bytes
+    absent: tuple[int, ...]
+    """The members whose card has none."""
+
+    @classmethod
+    def of(cls, cards: Sequence[Card]) -> Self:
+        absent = tuple(j for j, card in enumerate(cards, 1) if not card.class_key)
+        return cls(digest("class-keys", *(card.class_key for card in cards)), absent)
+
+    @classmethod
+    def from_fields(cls, fields: Fields, n: int, t: int) -> Self:
+        fields.expect(("class_keys_hash", "absent"), fields.values)
+        absent = tuple(fields.members("absent", n))
+        if len(absent) > t or fields.values.keys() & {"operation", "previous"}:
+            raise UsageError(
+                f"{fields.place}: method {CLASS_GROUP} makes a new key, with at most {t} absent. "
+                "Get a fresh copy of the file."
+            )
+        return cls(fields.hex("class_keys_hash", 32), absent)
+
+    def to_fields(self) -> dict[str, object]:
+        return {"class_keys_hash": self.keys_hash.hex(), "absent": list(self.absent)}
