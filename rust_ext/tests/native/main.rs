@@ -42,6 +42,7 @@ mod aggregate;
 mod amt;
 mod batch;
 mod ceremony;
+mod class_keygen;
 mod coin;
 mod commitment;
 mod curve;

@@ -1,0 +1,115 @@
+"""One stored ceremony for most tests: making its four keys anew would cost more than a run.
+
+`python -m tests.class_dkg.support` writes the samples. Never replace those of a released version.
+Every secret behind them follows from the simulator's seed 0.
+"""
+
+import json
+from itertools import combinations
+from pathlib import Path
+from random import Random
+
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from msgspec.structs import replace
+
+import adkg
+from adkg.ceremony.method import ClassRoster
+from adkg.ceremony.plan import _placeholder
+from adkg.crypto import largest_scalar
+from adkg.node import storage
+from adkg.protocols import messages as m
+from adkg.sim import Adversary
+from adkg.sim.cast import first_cast
+from adkg.sim.faults import resolve_faulty
+from adkg.sim.simulation import Simulation, made_up_ceremony, resolve_schedule, run_uncollected
+from tests.sim.checks import _checked
+
+SAMPLES = Path(__file__).parent / "samples"
+
+
+def stored_ceremony(absent=(), k=3):
+    ceremony = adkg.Ceremony.load(SAMPLES / "ceremony.toml")
+    cards = [_placeholder(c) if j in absent else c for j, c in enumerate(ceremony.cards, 1)]
+    terms = replace(ceremony._terms, threshold=k, class_roster=ClassRoster.of(cards))
+    return adkg.Ceremony(terms, cards)
+
+
+def stored_cast():
+    """Its members' secrets, and their cards without the class-group keys."""
+    return first_cast(4, Random("0 secrets"))
+
+
+def stored_homes(folder):
+    homes = {}
+    for j, (actor, card) in enumerate(zip(stored_cast(), stored_ceremony().cards, strict=True), 1):
+        home = homes[j] = adkg.Home._create(folder / f"home-{j}", actor.identity, None)
+        card = replace(card, address_signature=actor.card.address_signature)
+        storage.make_folder(home.path / "cards")
+        home._write_secret(home._seed_path(card), card.encryption_key, actor.seed)
+        storage.write(home.path / "card.json", card.to_json())
+    return homes
+
+
+def checked_run(faulty=None, schedule="random", seed=0, absent=(), k=3):
+    """Every honest member must hold a share of one valid key, and blame no honest one."""
+    adversaries = resolve_faulty(faulty or {}, 4, 1)
+    simulation = Simulation(stored_ceremony(absent, k), stored_cast(), adversaries, seed)
+    report = run_uncollected(simulation.run(resolve_schedule(schedule, None), False))
+    judge(report.keys.values())
+    return _checked(report, 4, 0, set(adversaries), absent)
+
+
+def recorded_run():
+    """An honest run, and the first message of each new kind that member 1 sent in it."""
+    sent = {}
+
+    class Recorder(Adversary):
+        def send(self, recipient, message):
+            match message:
+                case m.Propose(topic=m.CLASS_DEALINGS) | m.Key():
+                    sent.setdefault(type(message).__name__.upper(), m.encode([message]).hex())
+            yield message
+
+    return checked_run({1: Recorder}), sent
+
+
+def judge(keys):
+    """By another library's arithmetic, any k shares give the public key, and k - 1 do not."""
+    keys = list(keys)
+    record = keys[0].record
+    order = int.from_bytes(largest_scalar(record.curve)[0]) + 1
+    shares = {key.index: int(key.export(secret=True)["share"], 16) for key in keys}
+
+    def at_zero(members):
+        total = 0
+        for j in members:
+            term = shares[j]
+            for i in set(members) - {j}:
+                term = term * i * pow(i - j, -1, order)
+            total += term
+        return total % order
+
+    [secret] = {at_zero(members) for members in combinations(shares, record.threshold)}
+    assert secret != at_zero(list(shares)[: record.threshold - 1])
+    assert _times_generator(record.curve, secret) == record.public_key
+
+
+def _times_generator(curve, scalar):
+    if curve == "secp256k1":
+        key = ec.derive_private_key(scalar, ec.SECP256K1()).public_key()
+        return key.public_bytes(Encoding.X962, PublicFormat.CompressedPoint)
+    from py_ecc.bls.g2_primitives import G2_to_signature
+    from py_ecc.optimized_bls12_381 import G2, multiply
+
+    return G2_to_signature(multiply(G2, scalar))
+
+
+if __name__ == "__main__":
+    SAMPLES.mkdir()
+    made, actors = made_up_ceremony(4, 1, 3, "secp256k1", 0, method="class-group")
+    made.save(SAMPLES / "ceremony.toml")
+    (SAMPLES / "card.json").write_text(actors[0].card.to_json())
+    result, wire = recorded_run()
+    (SAMPLES / "record.json").write_text(result.record.to_json())
+    (SAMPLES / "wire.json").write_text(json.dumps(wire, indent=2) + "\n")
