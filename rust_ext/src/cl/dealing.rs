@@ -65,7 +65,10 @@ impl<C: ClassCurve> Recipients<C> {
         values: &[C::Scalar],
         secret: Hash,
     ) -> Vec<u8> {
-        let (group, rho) = (C::class_group(), draw(secret.clone().bytes(b"rho"), EXPONENT_BITS));
+        // Two lists of values under one rho would show their differences to everyone.
+        let add = |hash: Hash, value| hash.bytes(&Zeroizing::new(C::encode_scalar(value))[..]);
+        let rho = draw(values.iter().fold(secret.clone().bytes(b"rho"), add), EXPONENT_BITS);
+        let group = C::class_group();
         let encrypt = |(key, value): (&Arc<PublicKey>, _)| {
             group.fixed_power(&key.0, &rho).times(&group.embed::<C>(value))
         };

@@ -40,7 +40,9 @@ impl SecretKey {
     pub fn publish<C: ClassCurve>(&self, context: Hash) -> Vec<u8> {
         let group = C::class_group();
         let key = group.fixed_power(&group.g, &self.0);
-        let secret = context.clone().bytes(b"nonce").bytes(&Zeroizing::new(self.0.to_le_bytes()));
+        // The key differs from curve to curve, and the challenge with it, so the nonces must too.
+        let secret = context.clone().bytes(b"nonce").bytes(&key.encode());
+        let secret = secret.bytes(&Zeroizing::new(self.0.to_le_bytes()));
         let nonces: Vec<_> =
             (0..KAPPA).map(|i| draw(secret.clone().number(i), NONCE_BITS)).collect();
         let commitments = nonces.par_iter().map(|nonce| group.fixed_power(&group.g, nonce));

@@ -33,6 +33,7 @@ pub struct Presignature<S: Suite> {
     /// Behind the polynomials that mask its row.
     pub(super) seed: Secret,
     /// For each j on the roster, `gamma_i v_j + beta_ij - beta_ji`; until j responds, `beta_ij`.
+    /// Those betas are not stored, so after unsealing their places are empty.
     pub(super) outputs: BTreeMap<usize, Outputs<S>>,
     /// Each responder's B points. Only a search for cheaters decodes them.
     masks: BTreeMap<usize, Vec<u8>>,
@@ -71,6 +72,7 @@ impl<S: Suite> Presignature<S> {
         ensure(part.id == self.id && !self.has(part.responder), "the response does not belong")?;
         let outputs =
             self.outputs.get_mut(&part.responder).ok_or(Invalid("there is no such member"))?;
+        ensure(!outputs.is_empty(), "a stored presignature takes no more responses")?;
         outputs.iter_mut().zip(&part.alphas).for_each(|(output, alpha)| *output += **alpha);
         self.masks.insert(part.responder, part.masks.clone());
         self.nonce_shares.extend(part.nonce.map(|share| (part.responder, share)));
@@ -115,8 +117,8 @@ impl<S: Suite> Presignature<S> {
             }
         }
         let (file_key, count) = (Secret::random()?, (self.outputs.len() as u16).to_be_bytes());
-        let sealed_key =
-            vault::seal(storage, &[&self.id, &count[..], context].concat(), &file_key)?;
+        let context = [&self.id[..], &(self.me as u64).to_be_bytes(), &count, context].concat();
+        let sealed_key = vault::seal(storage, &context, &file_key)?;
         Ok([&count[..], &sealed_key, &vault::encrypt(&file_key, [0; 12], &plain)?].concat())
     }
 
@@ -128,7 +130,7 @@ impl<S: Suite> Presignature<S> {
         mut sealed: &[u8],
     ) -> Result<Self> {
         let count = take(&mut sealed, 2)?;
-        let context = [&id, count, context].concat();
+        let context = [&id[..], &(me as u64).to_be_bytes(), count, context].concat();
         let file_key = vault::unseal(storage, &context, take(&mut sealed, vault::SEALED_SIZE)?)?;
         let plain = Zeroizing::new(vault::decrypt(&file_key, [0; 12], sealed)?);
         let (rest, count) = (&mut &plain[..], number(count));
@@ -149,8 +151,7 @@ impl<S: Suite> Presignature<S> {
             }
             this.outputs.insert(j, outputs);
         }
-        this.key.check_quorum(&this.responders())?;
-        ensure(this.is_usable(), "the presignature is another member's").map(|()| this)
+        this.key.check_quorum(&this.responders()).map(|()| this)
     }
 
     fn response_size(roster: usize) -> usize {

@@ -38,7 +38,8 @@ impl<S: Suite> Presigner<S> {
     ) -> Result<Self> {
         let (members, keys): (Vec<_>, _) = roster.into_iter().unzip();
         key.check_quorum(&members)?;
-        ensure(members.contains(&me) && key.k > 1, "the roster leaves out this member")?;
+        ensure(members.contains(&me), "the roster leaves out this member")?;
+        ensure(key.k > 1, "presigning needs a key whose k is 2 or more")?;
         let points = key.domain.points(key.n());
         let recipients = Recipients { xs: members.iter().map(|j| points[j - 1]).collect(), keys };
         Ok(Self { id, me, key, secret_key, members, recipients, agreed: OnceLock::new() })
@@ -87,6 +88,9 @@ impl<S: Suite> Presigner<S> {
         let agreed = (Gammas::new(sums.remove(0)), sums.pop());
         self.agreed.set(agreed).or(Err(Invalid("this member has responded already")))?;
         let (gammas, nonces) = self.agreed()?;
+        // One beta in responses to two different gammas would give away the share.
+        let hash = Hash::new("respond").secret(seed);
+        let seed = &dealings.iter().copied().fold(hash, Hash::bytes).to_secret();
 
         let convert = |(lane, v): (usize, &Zeroizing<S::Scalar>)| {
             let context = self.context("response", self.me, lane);

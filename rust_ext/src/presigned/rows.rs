@@ -94,7 +94,8 @@ impl<S: Suite> Binding<S> {
         let context = self.context.clone().number(i);
         let seed =
             row.entries.iter().fold(context.clone(), |hash, (j, x)| hash.number(*j).bytes(x));
-        let parity = lagrange.parity_check(k, seed.to_scalar::<S>());
+        // A late responder picks its betas after its entries, and could fit them to public weights.
+        let parity = lagrange.parity_check(k, seed.secret(&own.seed).to_scalar::<S>());
         let image = |(lane, Lane { scale, .. }): (usize, &Lane<S::Scalar>)| {
             let values = row.values::<S>(lane, &checkable)?;
             let betas =
