@@ -6,6 +6,8 @@
 pub mod ceremony;
 #[path = "../../tests/native/decoders.rs"]
 pub mod decoders;
+#[path = "../../tests/native/roster.rs"]
+pub mod roster;
 
 use std::path::PathBuf;
 

@@ -4,6 +4,8 @@
 
 use std::sync::LazyLock;
 
+use adkg_native::cl::ClassCurve;
+use adkg_native::cl::mta::{Gammas, multiplier};
 use adkg_native::curve::{Bls12381, Bls12381G2, Curve, Ed25519, Ristretto255, Secp256k1, Twin};
 use adkg_native::domain::Domain;
 use adkg_native::fragments::Code;
@@ -23,6 +25,7 @@ use adkg_native::tally::Tally;
 use adkg_native::{identity, vault as sealing};
 
 use crate::ceremony::{Ceremony, handshakes, held, identity_key, link, received, secret};
+use crate::roster::Roster;
 
 /// One way into a decoder, with an input that it accepts.
 pub struct Case {
@@ -99,6 +102,7 @@ decoders! {
     tally: tally_cases(),
     noise: noise_cases(),
     vault: vault_cases(),
+    class_group: class_group_cases(),
 }
 
 fn dealing_cases<C: Curve>(ceremony: Ceremony<C>) -> Vec<Case> {
@@ -423,6 +427,44 @@ fn vault_cases() -> Vec<Case> {
         identity::verify(key, b"message", signature).is_ok()
     });
     vec![sealed, signature]
+}
+
+fn class_group_cases() -> Vec<Case> {
+    let forms = [form_case::<Secp256k1>(), form_case::<Bls12381G2>()];
+    forms.into_iter().chain(class_proof_cases::<Secp256k1>()).collect()
+}
+
+fn form_case<C: ClassCurve>() -> Case {
+    let (group, g) = (C::class_group(), &C::class_group().g.form);
+    Case::lenient(g.encode(), move |bytes| {
+        let Ok(form) = group.decode(bytes) else { return false };
+        assert_eq!(form.encode(), bytes, "a form has two encodings");
+        assert!(form.square().times(g).times(&form.inverse()) == form.times(g), "a law is broken");
+        true
+    })
+}
+
+/// A dealing, an opening of its first ciphertext, and a response to it.
+fn class_proof_cases<C: ClassCurve>() -> [Case; 3] {
+    let (Roster { secrets, recipients }, hash) = (Roster::<C>::new(2), || Hash::new("class"));
+    let dealt = recipients.deal(hash(), 1, hash());
+    let (dealing, key) = (recipients.read(&dealt).unwrap(), recipients.keys[0].clone());
+    let value = *secrets[0].decrypt::<C>(dealing.to(0)).unwrap();
+    let (opened, public) =
+        (secrets[0].open::<C>(hash(), &key, dealing.to(0), &value, hash()), C::mul_g(&value));
+    let (gammas, w) =
+        (Gammas::new(recipients.read(&dealt).unwrap()), multiplier::<C>(&value, hash()));
+    let response = gammas.convert::<C>(0, &w, &[value]);
+    let responded = gammas.prove(hash(), (0, public), &response, (&w, &[value]), hash());
+    [
+        Case::strict(dealt, move |bytes| recipients.verify(hash(), 1, bytes).is_ok()),
+        Case::strict(opened, move |bytes| {
+            key.opening::<C>(hash(), dealing.to(0), public).verify(bytes).is_ok()
+        }),
+        Case::strict(responded, move |bytes| {
+            gammas.verify::<C>(hash(), (0, public), bytes).is_ok()
+        }),
+    ]
 }
 
 fn field(bytes: &[u8]) -> Vec<u8> {

@@ -19,14 +19,14 @@ fn mutate(bytes: &mut Vec<u8>, (kind, place, value): (u8, Index, u8)) {
     }
 }
 
-fn withstands(decoder: &Decoder) {
+fn withstands(decoder: &Decoder, mutations: u32) {
     for seed in decoder.seeds() {
         assert!(decoder.feed(&seed), "a valid input was refused");
         let (choice, valid) = seed.split_at(1);
         let feed = |bytes: &[u8]| decoder.feed(&[choice, bytes].concat());
         let arbitrary = prop_oneof![vec(any::<u8>(), valid.len()), vec(any::<u8>(), 64..200)];
-        proptest!(seeded(40), |(bytes in arbitrary)| prop_assert!(!feed(&bytes)));
-        proptest!(seeded(150), |(edits in vec((0..10u8, any::<Index>(), any::<u8>()), 1..3))| {
+        proptest!(seeded(mutations.min(40)), |(bytes in arbitrary)| prop_assert!(!feed(&bytes)));
+        proptest!(seeded(mutations), |(edits in vec((0..10u8, any::<Index>(), any::<u8>()), 1..3))| {
             let mut bytes = valid.to_vec();
             edits.into_iter().for_each(|edit| mutate(&mut bytes, edit));
             feed(&bytes);
@@ -38,10 +38,16 @@ macro_rules! for_decoders {
     ($($name:ident),*) => {$(
         #[test]
         fn $name() {
-            withstands(decoders::$name());
+            withstands(decoders::$name(), 150);
         }
     )*};
 }
 
 for_decoders!(dealing, handover, complaint, help, coin_share, randex, key, transcript);
 for_decoders!(schemes, fragments, tally, noise, vault);
+
+/// Fewer, since most of these cost a proof's verification.
+#[test]
+fn class_group() {
+    withstands(decoders::class_group(), 12);
+}

@@ -38,11 +38,21 @@ macro_rules! on_curves_with_torsion {
     };
 }
 
+/// The same for each curve that has a class group.
+macro_rules! on_class_curves {
+    ($($test:ident),* $(,)?) => {
+        on_curve!(secp256k1, Secp256k1, $($test),*);
+        on_curve!(bls12_381_g2, Bls12381G2, $($test),*);
+    };
+}
+
 mod aggregate;
 mod amt;
 mod batch;
 mod ceremony;
+mod class_group;
 mod class_keygen;
+mod class_proofs;
 mod coin;
 mod commitment;
 mod curve;
@@ -57,8 +67,10 @@ mod mpc;
 mod noise;
 mod ntt;
 mod poly;
+mod presigned;
 mod proof;
 mod randex;
+mod roster;
 mod support;
 mod tally;
 mod vault;
