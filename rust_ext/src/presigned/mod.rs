@@ -21,6 +21,8 @@ pub struct Lane<F> {
     pub shift: F,
 }
 
+pub type Lanes<F> = Vec<Lane<F>>;
+
 /// The signature scheme of a curve.
 pub trait Suite: ClassCurve {
     /// Lane 0 is the key's, and lane 1 the nonce's.
@@ -37,7 +39,7 @@ pub trait Suite: ClassCurve {
         nonce: Self::Point,
         request: &Self::Request,
         coin: Hash,
-    ) -> Result<(Self::Instance, Vec<Lane<Self::Scalar>>)>;
+    ) -> Result<(Self::Instance, Lanes<Self::Scalar>)>;
 
     /// What a member sends beside its entries.
     fn head(

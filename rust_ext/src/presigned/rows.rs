@@ -62,7 +62,7 @@ impl<S: Suite> Binding<S> {
     pub fn entry(&self, own: &Presignature<S>, j: usize) -> Result<Vec<u8>> {
         ensure(own.has(j), "the member has not responded")?;
         let lanes = self.lanes.iter().zip(&self.masks).zip(own.outputs[&j].iter());
-        let value = |((lane, mask), output): ((&Lane<S::Scalar>, &Outputs<S>), &S::Scalar)| {
+        let value = |((lane, mask), output): ((&Lane<S::Scalar>, &Outputs<S>), _)| {
             let secret = Zeroizing::new(lane.scale * output + lane.shift * *own.gamma);
             S::encode_scalar(&(*secret + evaluate(mask, self.xs[j - 1])))
         };
