@@ -197,8 +197,10 @@ class Terms(Struct, frozen=True):
 
     def in_words(self) -> str:
         n, t, k = len(self.members), self.faults, self.threshold
+        holders = n - len(self.absent)
+        who = f"{holders} members" + " who are not absent" * (holders < n)
         text = (
-            f"Any {k} of the {n} members can sign with this {self.curve} key, so {n - k} may be "
+            f"Any {k} of the {who} can sign with this {self.curve} key, so {holders - k} may be "
             f"lost once it exists.\nWhile it is made, up to {t} may fail, lie or stay away: "
             f"{n - t} must take part."
         )

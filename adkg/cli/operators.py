@@ -1,5 +1,6 @@
 """The commands of a ceremony among separate operators."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -54,7 +55,15 @@ def init(home: str | None, no_passphrase: bool, passphrase_file: str | None, **c
 def card(home: str | None, passphrase_file: str | None, **card: Any) -> None:
     """Make a fresh card, for the next ceremony."""
     opened = options.open_home(home, passphrase_file)
-    opened.new_card(**card)
+    before = ""
+    with suppress(UsageError):
+        before = opened.card().class_group
+    if not opened.new_card(**card).class_group and before:
+        click.echo(
+            "Note: the last card had a class-group key, and this one has none. For a ceremony of "
+            f"that method, run this again with --class-group {before}.",
+            err=True,
+        )
     click.echo(f"Send {opened.path / 'card.json'} to whoever plans the ceremony. It is public.")
 
 

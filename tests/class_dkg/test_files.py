@@ -130,9 +130,10 @@ def test_the_method_makes_only_new_keys(homes, tmp_path):
 
 def test_up_to_t_cards_may_lack_a_key(homes, tmp_path):
     file = tmp_path / "ceremony.toml"
-    command("card", "--home", homes[2].path)
+    assert "--class-group secp256k1" in command("card", "--home", homes[2].path).stderr
     said = command("plan", *cards_of(homes), *METHOD, "-o", file).stdout
     assert "for lack of a class-group key for secp256k1 on their card: member 2 (test-2)" in said
+    assert "so 0 may be lost" in said
     assert adkg.Ceremony.load(file).absent == [2]
     for verb in ("check", "run"):
         result = command(verb, "--home", homes[2].path, file, status=2)

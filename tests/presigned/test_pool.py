@@ -57,7 +57,7 @@ def test_stored_pools_open_and_their_spent_presignature_stays_spent(curve, tmp_p
     assert not pool.bind(bytes.fromhex(spent.stem), bytes(32))
 
 
-@pytest.mark.parametrize("loses_power", [False, True])
+@pytest.mark.parametrize("loses_power", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_after_a_crash_at_any_step_no_second_request_gets_anything(
     homes, signers_on, tmp_path, loses_power
 ):

@@ -213,9 +213,9 @@ def test_every_way_to_give_a_message_means_the_same_bytes(folder_of, tmp_path):
     assert "cannot read" in refusal(*command, "--message-file", tmp_path)
 
 
-@pytest.mark.parametrize(("curve", "words"), [("ed25519", "adkg sign"), ("secp256k1", "no sig")])
-def test_other_curves_make_no_partials_and_say_what_to_do(folder_of, curve, words):
-    assert words in refusal("partial", "--home", folder_of(curve) / "node-1", "--message=x")
+@pytest.mark.parametrize("curve", ["ed25519", "secp256k1"])
+def test_other_curves_make_no_partials_and_say_what_to_do(folder_of, curve):
+    assert "adkg sign" in refusal("partial", "--home", folder_of(curve) / "node-1", "--message=x")
 
 
 @pytest.mark.parametrize("curve", BLS)
