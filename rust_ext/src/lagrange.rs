@@ -4,12 +4,12 @@
 //! `V(0) / (-x_j * V'(x_j))` (Tomescu et al., S&P 2020). At roots of unity one transform evaluates V'.
 //! Elsewhere V comes from a tree of products, and V' is evaluated by going down the same tree.
 
-use ff::{BatchInvert, PrimeField};
+use ff::PrimeField;
 
 use crate::domain::Domain;
 use crate::ntt::{Ntt, inverse_of, join, position};
 use crate::poly::{Lagrange, point};
-use crate::vanishing::vanishing;
+use crate::vanishing::{invert_all, vanishing};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Method {
@@ -43,15 +43,17 @@ pub fn at_zero<F: PrimeField>(
         Domain::Integers => inverse_weights_at_integers(members),
         Domain::RootsOfUnity => inverse_weights_at_roots(n.next_power_of_two(), members),
     };
-    weights.iter_mut().batch_invert();
+    invert_all(&mut weights);
     weights
 }
 
 fn inverse_weights_at_roots<F: PrimeField>(size: usize, members: &[usize]) -> Vec<F> {
     let exponents: Vec<usize> = members.iter().map(|j| j - 1).collect();
     let (ntt, mut values, mut factor) = (Ntt::<F>::new(size), vec![F::ZERO; size], F::ZERO);
+    let coefficients = vanishing(&ntt, &mut values, &exponents);
+    values.fill(F::ZERO);
     // V(0) is 1 here, so this is -x * V'(x) / V(0), modulo x^size - 1.
-    for (degree, coefficient) in vanishing(&ntt, size, &exponents).iter().enumerate() {
+    for (degree, coefficient) in coefficients.iter().enumerate() {
         values[degree % size] += factor * coefficient;
         factor -= F::ONE;
     }

@@ -14,11 +14,11 @@ const BLOCKS: usize = 16;
 const SHORT: usize = 8;
 
 /// The coefficients of the product of `1 - x / w^e` over the distinct `exponents`, which are below
-/// `size`, the order of w.
-pub fn vanishing<F: PrimeField>(ntt: &Ntt<F>, size: usize, exponents: &[usize]) -> Vec<F> {
-    let mut sums = vec![F::ZERO; size];
+/// the order of w. `sums` is as many zeros, to work in.
+pub fn vanishing<F: PrimeField>(ntt: &Ntt<F>, sums: &mut [F], exponents: &[usize]) -> Vec<F> {
+    let size = sums.len();
     exponents.iter().for_each(|e| sums[*e] = -F::ONE);
-    ntt.forward(&mut sums, 0);
+    ntt.forward(sums, 0);
 
     // The lower half comes from the inverse roots. The upper half, read backwards, from the roots.
     let degree = exponents.len();
@@ -26,7 +26,7 @@ pub fn vanishing<F: PrimeField>(ntt: &Ntt<F>, size: usize, exponents: &[usize]) 
     let mut inverses: Vec<F> =
         std::iter::successors(Some(F::ZERO), |m| Some(*m + F::ONE)).take(half + 1).collect();
     inverses[0] = F::ONE;
-    inverses.iter_mut().batch_invert();
+    invert_all(&mut inverses);
     let series = |step: usize| {
         let sums: Vec<F> = (0..=half).map(|j| sums[position(j * step % size, size)]).collect();
         Newton::new(ntt, &sums, half).series(&inverses)
@@ -39,6 +39,13 @@ pub fn vanishing<F: PrimeField>(ntt: &Ntt<F>, size: usize, exponents: &[usize]) 
     lower.truncate(degree + 1);
     lower.extend(upper[..degree + 1 - lower.len()].iter().rev().map(|r| leading * r));
     lower
+}
+
+/// In runs short enough to stay in the cache.
+pub fn invert_all<F: PrimeField>(values: &mut [F]) {
+    for run in values.chunks_mut(4096) {
+        run.iter_mut().batch_invert();
+    }
 }
 
 struct Newton<'a, F> {

@@ -10,9 +10,6 @@ use rayon::prelude::*;
 /// Points summed at once: enough to share inversions, and few enough to stay in the cache.
 const BATCH: usize = 2048;
 
-/// Points sorted into buckets at once. Fetching at random from more would miss every cache.
-const NEARBY: usize = 1 << 17;
-
 /// The sum of `weights[i] * point(i)`, on all cores. Weights are little-endian and below 2^255.
 /// Points are affine coordinates, which `lift` turns into group elements.
 pub fn multi_exp<F: Field, P: Group>(
@@ -22,9 +19,8 @@ pub fn multi_exp<F: Field, P: Group>(
 ) -> P {
     let width = (weights.len().max(1).ilog2() as usize).saturating_sub(2).clamp(4, 16);
     let window = |i: usize| {
-        let digits: Vec<i32> =
-            weights.iter().map(|weight| digit(weight, i * width, width)).collect();
-        weighted_sum(&fill_buckets(&digits, 1 << (width - 1), &point), &lift)
+        let digits = weights.iter().map(|weight| digit(weight, i * width, width));
+        weighted_sum(&fill_buckets(digits, 1 << (width - 1), &point), &lift)
     };
     let sums: Vec<P> = (0..256usize.div_ceil(width)).into_par_iter().map(window).collect();
     let shift = |sum: P| (0..width).fold(sum, |sum, _| sum.double());
@@ -40,33 +36,45 @@ fn digit(weight: &[u8; 32], start: usize, width: usize) -> i32 {
 }
 
 /// Bucket b holds the points whose digit is b + 1, less those whose digit is its negative.
+///
+/// The points are read in order, since fetching them at random would miss every cache. One that
+/// finds its bucket full leaves with the occupant, and their sum comes back like any other point.
 fn fill_buckets<F: Field>(
-    digits: &[i32],
+    digits: impl Iterator<Item = i32>,
     count: usize,
     point: &impl Fn(usize) -> (F, F),
 ) -> Vec<Option<(F, F)>> {
-    let mut buckets = vec![None; count];
-    let mut members: Vec<Vec<(u32, bool)>> = vec![Vec::new(); count];
-    for (round, digits) in digits.chunks(NEARBY).enumerate() {
-        for (i, digit) in (round * NEARBY..).zip(digits).filter(|(_, digit)| **digit != 0) {
-            members[digit.unsigned_abs() as usize - 1].push((i as u32, *digit < 0));
+    let mut terms = digits.enumerate().filter(|(_, digit)| *digit != 0);
+    let (mut buckets, mut pairs, mut sizes) = (vec![None; count], Vec::new(), Vec::new());
+    let (mut points, mut homes) = (Vec::new(), Vec::new());
+    loop {
+        for (i, digit) in terms.by_ref().take(BATCH / 2) {
+            let (x, y) = point(i);
+            points.push((x, if digit < 0 { -y } else { y }));
+            homes.push(digit.unsigned_abs() as usize - 1);
         }
-        buckets = sum_each(count, |bucket, points| {
-            // Fetching first, with nothing in between, lets the cache misses overlap.
-            let start = points.len();
-            points.extend(members[bucket].iter().map(|(i, _)| point(*i as usize)));
-            for ((_, y), (_, is_negative)) in
-                points[start..].iter_mut().zip(members[bucket].drain(..))
-            {
-                if is_negative {
-                    let positive = std::mem::replace(y, F::ZERO);
-                    *y -= &positive;
-                }
+        if points.is_empty() {
+            return buckets;
+        }
+        // Reading them first, with nothing in between, lets the cache misses overlap.
+        homes.iter().for_each(|home| _ = std::hint::black_box(buckets[*home]));
+        let mut arriving = points.drain(..);
+        homes.retain(|home| {
+            let point = arriving.next().expect("each home has a point");
+            let occupant = buckets[*home].take();
+            match occupant {
+                Some(occupant) => pairs.extend([occupant, point]),
+                None => buckets[*home] = Some(point),
             }
-            points.extend(buckets[bucket]);
+            occupant.is_some()
         });
+        drop(arriving);
+        sizes.resize(homes.len(), 2);
+        add_pairs(&mut pairs, &mut sizes);
+        let mut left = sizes.drain(..);
+        homes.retain(|_| left.next() == Some(1));
+        std::mem::swap(&mut points, &mut pairs);
     }
-    buckets
 }
 
 /// The sum of `(b + 1) * buckets[b]`. Laid out as a grid, that is a short sum over its rows' totals

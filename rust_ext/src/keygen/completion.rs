@@ -42,7 +42,7 @@ fn complete_by_ntt<C: Curve>(known: &PublicShares<C>, n: usize) -> Vec<C::Point>
     let size = n.next_power_of_two();
     let ntt = Ntt::<C::Scalar>::new(size);
     let missing: Vec<usize> = (0..size).filter(|e| !known.contains_key(&(e + 1))).collect();
-    let locator = vanishing(&ntt, size, &missing); // M(0) is 1.
+    let locator = vanishing(&ntt, &mut vec![C::Scalar::ZERO; size], &missing); // M(0) is 1.
     let scaled = locator.iter().enumerate().map(|(degree, m)| *m * point::<C::Scalar>(degree));
     let locator_slopes = ntt.evaluate(scaled.collect(), C::Scalar::ZERO, size); // x * M'(x)
     let locator = ntt.evaluate(locator, C::Scalar::ZERO, size);
