@@ -7,8 +7,10 @@ import pytest
 from msgspec.structs import replace
 
 from adkg.protocols import bitmap
+from adkg.protocols.limits import MAX_REFUSALS
 from adkg.protocols.messages import Bind, Coin, Convene, Hello, Row, Signature, Wanted, encode
 from adkg.protocols.presigned.clique import find_clique
+from adkg.protocols.presigned.roll import Roll
 from adkg.sim import Adversary
 from tests.presigned.support import (
     ECDSA,
@@ -165,6 +167,48 @@ def test_a_liar_cannot_erase_what_one_honest_member_lacks(signers):
     liar = rewriting(lambda _, __, m: replace(m, pool=first) if isinstance(m, Hello) else m)
     sign(signers, faulty={1: liar}, schedule="lockstep")
     assert signers.stocks[2].ids() == signers.stocks[3].ids() == [second]
+
+
+SEATS = [(j, bytes(32), bytes(32)) for j in (1, 2, 3, 4, 5)]
+
+
+@pytest.mark.parametrize(
+    ("message", "reason"),
+    [
+        (Hello(bytes(32), bytes(32), bytes(33)), "not a list of ids"),
+        (Convene(SEATS[:2]), "the roster is not"),
+        (Convene(SEATS[:2] + SEATS[1:3]), "the roster is not"),
+        (Convene(SEATS[2:]), "the roster is not"),
+        (Bind(bytes(32), bytes(32)), "another request"),
+    ],
+)
+def test_what_no_honest_member_sends_is_blamed(signers_on, message, reason):
+    class Sender(Adversary):
+        def start(self):
+            self.inject(encode([message]))
+
+    run = sign(signers_on(ECDSA), faulty={2: Sender}, schedule="lockstep")
+    assert all(reason in node.evidence[0].reason for node in run.nodes.values())
+
+
+def test_a_member_that_claims_to_restart_without_end_is_heard_only_so_often(signers_on):
+    class Restarter(Adversary):
+        def start(self):
+            for run in range(1, 50):
+                self.inject(Hello(run.to_bytes(32), bytes(32), b""))
+
+        def send(self, recipient, message):
+            return ()
+
+    signers, last = signers_on(ECDSA), []
+
+    async def listen(channel, signer):
+        roll = Roll(channel, signer)
+        hello = await roll.changed.until(lambda: roll.hellos.get(2))
+        last.append(int.from_bytes(hello.tag))
+
+    signers.meet(1, listen, faulty={2: Restarter}, absent=[3, 4])
+    assert last == [1 + MAX_REFUSALS]
 
 
 @pytest.mark.parametrize("seed", range(4))
