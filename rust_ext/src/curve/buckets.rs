@@ -48,7 +48,7 @@ fn fill_buckets<F: Field>(
     let (mut buckets, mut pairs, mut sizes) = (vec![None; count], Vec::new(), Vec::new());
     let (mut points, mut homes) = (Vec::new(), Vec::new());
     loop {
-        for (i, digit) in terms.by_ref().take(BATCH / 2) {
+        for (i, digit) in terms.by_ref().take(count.min(BATCH / 2)) {
             let (x, y) = point(i);
             points.push((x, if digit < 0 { -y } else { y }));
             homes.push(digit.unsigned_abs() as usize - 1);
