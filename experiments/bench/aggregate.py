@@ -60,7 +60,9 @@ def _aggregate(count: int, repeats: int, results: Results) -> None:
         shares = SampleShares(domain, count)
         for name, fast in (("naive", False), ("fast", True)):
             if fast or count <= _LARGEST_NAIVE:
-                runs = [_time(shares, fast) for _ in range(repeats)]
+                # Three runs of milliseconds may all meet one busy moment. The unit has twenty.
+                is_short = count <= (4096 if fast else 512)
+                runs = [_time(shares, fast) for _ in range(repeats * (3 if is_short else 1))]
                 cpu, seconds, unit = map(min, zip(*runs, strict=True))
                 row[f"{name}, {domain}"] = cpu / unit
         if domain == ROOTS:
