@@ -90,7 +90,7 @@ def test_liveness_status_names_three_absent_and_one_arrival_completes(tmp_path):
     loopback.run(main())
 
 
-@pytest.mark.slow
+@pytest.mark.sweep
 @pytest.mark.skipif(sys.platform != "linux", reason="it finds the launcher's children in /proc")
 def test_timing_assumption_none_with_64_members_and_one_paused_for_a_minute(tmp_path):
     command = [sys.executable, "-m", "adkg", "local", "-n", "64", "--wan", "aws", "--json"]

@@ -43,6 +43,11 @@ def cargo_target():
 
 @pytest.fixture
 def tools(tmp_path):
+    # Optimising the crate itself takes over a minute, and every other test has that build.
+    (tmp_path / ".cargo").mkdir()
+    (tmp_path / ".cargo" / "config.toml").write_text(
+        "[profile.release.package.adkg-native]\nopt-level = 0\ncodegen-units = 16\n"
+    )
     run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
     return tmp_path / "venv" / "bin"
 
@@ -82,11 +87,6 @@ def test_a_wheel_of_the_working_tree_runs(tools, tmp_path):
 
 
 def test_an_install_of_the_last_commit_from_a_git_url_runs(tools, tmp_path):
-    # The wheel's test has optimised the crate already, which takes over a minute.
-    (tmp_path / ".cargo").mkdir()
-    (tmp_path / ".cargo" / "config.toml").write_text(
-        "[profile.release.package.adkg-native]\nopt-level = 0\ncodegen-units = 16\n"
-    )
     with cargo_target() as variables:
         url, variables["TMPDIR"] = f"git+{ROOT.as_uri()}", str(tmp_path)
         run(tools / "pip", "install", "--no-cache-dir", url, cwd=tmp_path, **variables)
