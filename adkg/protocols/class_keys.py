@@ -4,7 +4,9 @@ from functools import lru_cache
 
 from adkg.crypto import ClassKey, ClassSecret, Secret, digest
 
-CLASS_KEY_SIZE = 294 + 16 + 128 * 127
+FORM_SIZE = 294
+
+CLASS_KEY_SIZE = FORM_SIZE + 16 + 128 * 127
 """A form, 128 challenge bits and responses."""
 
 MAX_CLASS_MEMBERS = 60

@@ -2,6 +2,7 @@
 
 from adkg.crypto import point_size
 from adkg.protocols import bitmap
+from adkg.protocols.class_keys import FORM_SIZE
 from adkg.protocols.committee import AGGREGATED, INPUT, Committee
 from adkg.protocols.messages import CERTIFICATE_SIZE, MAX_POOL, MAX_ROUND
 
@@ -9,7 +10,6 @@ FRAME_CHARGE = 96
 """Added to each frame's length: about what a node spends on remembering that it has seen it."""
 
 _HEADER = FRAME_CHARGE + 16
-_FORM = 294
 
 
 def peer_budget(committee: Committee) -> int:
@@ -37,7 +37,7 @@ def peer_budget(committee: Committee) -> int:
     once = 32 * (_HEADER + 256) + 64 * committee.batch
     own = dealing + 2 * handover + proposal
     if committee.class_keys:
-        class_dealing = (n + 2) * _FORM  # The proof is shorter than a form.
+        class_dealing = (n + 2) * FORM_SIZE  # The proof is shorter than a form.
         own += _HEADER + class_dealing
         sharings += n * broadcast(class_dealing)
     return own + sharings + agreements + 2 * (vectors_size(committee) + (n + 1) * point) + once
@@ -47,7 +47,7 @@ def vectors_size(committee: Committee) -> int:
     """The most that an outcome's commitments and endorsements can take."""
     n, t, point = committee.n, committee.t, point_size(committee.curve)
     if committee.class_keys:
-        return (n + 1) * _FORM
+        return (n + 1) * FORM_SIZE
     holders = len(committee.leaders) - n
     return (2 * n + holders) * (t + 1) * point + 64 * holders
 
@@ -104,7 +104,7 @@ def attempt_budget(committee: Committee, count: int) -> int:
     """As `peer_budget`, for one attempt at `count` presignatures, or for signing with one."""
     n, t, point = committee.n, committee.t, point_size(committee.curve)
     header, members = _HEADER + 40, bitmap.size(n)
-    payloads = count * (4 * (n + 2) * 294 + 2 * n * point + 1000)
+    payloads = count * (4 * (n + 2) * FORM_SIZE + 2 * n * point + 1000)
     fragments = 2 * 8 * (payloads // (7 * (t + 1)) + 2)
     broadcasts = payloads + n * (fragments + 10 * header + 4 * (members + 32))
     agreements = (t + 1) * (MAX_ROUND + 1) * (9 * header + 8 * members + point + 64)

@@ -11,6 +11,7 @@ from typing import Annotated
 from msgspec import Meta, MsgspecError, Struct, msgpack
 
 from adkg.crypto import InvalidData
+from adkg.protocols.class_keys import CLASS_KEY_SIZE
 
 MAX_ROUND = 128
 """An agreement needs a later round with probability about 2^-126."""
@@ -36,8 +37,8 @@ Topic = (
 )
 """Within an attempt at presigning, or a presignature, it is that id and then the topic's byte."""
 
-CERTIFICATE_SIZE = 294 + 16 + 128 * 127 + 64
-"""A form, 128 challenge bits and responses, and a signature."""
+CERTIFICATE_SIZE = CLASS_KEY_SIZE + 64
+"""With its owner's signature."""
 
 ZERO, ONE, BOTH, NONE = b"0", b"1", b"2", b"-"
 """The values of agreement votes. BOTH appears only in SET, and NONE only in EST2 and AUX2."""
