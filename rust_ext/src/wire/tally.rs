@@ -1,5 +1,6 @@
 //! Counting one kind of vote for many instances at once, so that Python sees only thresholds.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::ballots::{Ballots, Bits, WORD};
@@ -18,13 +19,9 @@ pub struct Rules {
     pub turnout: Option<usize>,
 }
 
-/// The values that have one place in the order of arrival: each instance's first, say. Unless
-/// senders disagree, a tally has only the first place.
-struct Place {
-    /// Each instance's value in turn.
-    values: Vec<u8>,
-    /// Its count, which is 0 if the instance has no value here, and so none in any later place.
-    votes: Vec<u16>,
+struct Dissent {
+    value: Vec<u8>,
+    votes: u16,
 }
 
 /// Each sender has one vote in each instance, and only its first counts.
@@ -32,7 +29,11 @@ struct Place {
 /// Callers number senders and instances from 1, and the private methods from 0.
 pub struct Tally {
     rules: Rules,
-    places: Vec<Place>,
+    /// Each instance's first value in turn, and its count.
+    first_values: Vec<u8>,
+    first_votes: Vec<u16>,
+    /// The further values of the instances in which senders disagree, in the order of arrival.
+    dissent: BTreeMap<usize, Vec<Dissent>>,
     ballots: Ballots,
     /// How many senders have voted in each instance.
     voters: Vec<u16>,
@@ -43,7 +44,9 @@ pub struct Tally {
 impl Tally {
     pub fn new(rules: Rules) -> Self {
         Self {
-            places: Vec::new(),
+            first_values: vec![0; rules.instances * rules.width],
+            first_votes: vec![0; rules.instances],
+            dissent: BTreeMap::new(),
             ballots: Ballots::new(rules.senders.into(), rules.instances),
             voters: vec![0; rules.instances],
             crossed: vec![0; rules.instances.div_ceil(WORD)],
@@ -110,10 +113,11 @@ impl Tally {
     /// Every value that has a vote in an instance, with its count.
     pub fn counts(&self, instance: usize) -> impl Iterator<Item = (&[u8], usize)> {
         let instance = instance.wrapping_sub(1);
-        self.places.iter().map_while(move |place| {
-            let votes = *place.votes.get(instance).filter(|votes| **votes > 0)?;
-            Some((&place.values[self.span(instance)], votes.into()))
-        })
+        let votes = self.first_votes.get(instance).filter(|votes| **votes > 0);
+        let first = votes.map(|votes| (&self.first_values[self.span(instance)], *votes));
+        let further = self.dissent.get(&instance).into_iter().flatten();
+        let all = first.into_iter().chain(further.map(|other| (&other.value[..], other.votes)));
+        all.map(|(value, votes)| (value, votes.into()))
     }
 
     pub fn count(&self, instance: usize, value: &[u8]) -> usize {
@@ -140,14 +144,17 @@ impl Tally {
         bitmap::read(bitmap, self.rules.instances)
     }
 
-    /// Where an instance's value lies among those of a place.
+    /// Where an instance's value lies among the first values.
     fn span(&self, instance: usize) -> Range<usize> {
         instance * self.rules.width..(instance + 1) * self.rules.width
     }
 
     fn vote_of(&self, sender: usize, instance: usize) -> Option<&[u8]> {
         let place = self.ballots.place(sender, instance)?;
-        Some(&self.places[place].values[self.span(instance)])
+        Some(match place {
+            0 => &self.first_values[self.span(instance)],
+            _ => &self.dissent[&instance][place - 1].value,
+        })
     }
 
     /// Count the votes of one word, whose values `value_of` gives in rising order of instance. It
@@ -184,31 +191,35 @@ impl Tally {
     #[inline]
     fn count_one(&mut self, instance: usize, value: &[u8]) -> usize {
         let span = self.span(instance);
-        let fits =
-            |place: &Place| place.votes[instance] == 0 || same(&place.values[span.clone()], value);
-        let found = self.places.iter().position(fits).unwrap_or_else(|| self.add_place());
-        let place = &mut self.places[found];
-        if place.votes[instance] == 0 {
-            place.values[span].copy_from_slice(value);
+        if self.first_votes[instance] == 0 {
+            self.first_values[span.clone()].copy_from_slice(value);
         }
         // No count exceeds the number of senders, so these fit.
-        place.votes[instance] += 1;
+        let (place, votes) = if same(&self.first_values[span], value) {
+            self.first_votes[instance] += 1;
+            (0, self.first_votes[instance])
+        } else {
+            self.count_dissent(instance, value)
+        };
         self.voters[instance] += 1;
 
         let voters = usize::from(self.voters[instance]);
         let has_turnout = self.rules.turnout.is_some_and(|turnout| voters >= turnout);
-        let votes = usize::from(place.votes[instance]);
-        if has_turnout || self.rules.thresholds.contains(&votes) {
+        if has_turnout || self.rules.thresholds.contains(&votes.into()) {
             self.crossed[instance / WORD] |= 1 << (instance % WORD);
         }
-        found
+        place
     }
 
-    #[cold]
-    fn add_place(&mut self) -> usize {
-        let Rules { instances, width, .. } = self.rules;
-        self.places.push(Place { values: vec![0; instances * width], votes: vec![0; instances] });
-        self.places.len() - 1
+    /// The place of a value that is not its instance's first, and its new count.
+    fn count_dissent(&mut self, instance: usize, value: &[u8]) -> (usize, u16) {
+        let others = self.dissent.entry(instance).or_default();
+        let found = others.iter().position(|other| other.value == value).unwrap_or_else(|| {
+            others.push(Dissent { value: value.to_vec(), votes: 0 });
+            others.len() - 1
+        });
+        others[found].votes += 1;
+        (found + 1, others[found].votes)
     }
 }
 
