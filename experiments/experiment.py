@@ -18,7 +18,7 @@ from adkg.crypto import CURVES
 from adkg.errors import UsageError
 from adkg.protocols.runtime.committee import MAX_MEMBERS
 from adkg.sim.conditions import Conditions
-from adkg.sim.faults import FAULTS
+from adkg.sim.faulty import ADVERSARIES
 from adkg.sim.makers import class_of
 from adkg.sim.schedules import SCHEDULES, Lockstep, Schedule
 from adkg.sim.setup import KeyProtocol
@@ -449,4 +449,4 @@ def _fault(item: object) -> str:
             'it takes kinds, such as "none" or "silent", which t members then have. For the '
             "number that is tolerated, use the key `t`"
         )
-    return _name(item, ("none", *FAULTS))
+    return _name(item, ("none", *ADVERSARIES))

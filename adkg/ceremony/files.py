@@ -26,8 +26,8 @@ MAX_FILE = 2 * MIB
 """A ceremony file or a record of the largest committee is under half of this."""
 
 VERSION = 1
-SOLE_SUCCESSOR_VERSION = 2
-"""Of a ceremony file or a record that has `sole_successor`, which version 1 knows nothing of."""
+_VERSION_WITH = {"sole_successor": 2, "dispersal": 3}
+"""The fields of a ceremony file or a record that earlier versions know nothing of."""
 
 FRESH_COPY = "Get a fresh copy of the file."
 CHECK_PATH = "Check the path."
@@ -124,7 +124,7 @@ def _refuse_other_kind(values: object, place: str, kind: str) -> None:
 
 def _version_of(values: Mapping[str, object]) -> int:
     """A file has the lowest version that can hold it, so that older releases read what they can."""
-    return SOLE_SUCCESSOR_VERSION if "sole_successor" in values else VERSION
+    return max((v for field, v in _VERSION_WITH.items() if field in values), default=VERSION)
 
 
 def with_heading(kind: str, values: Mapping[str, object]) -> dict[str, object]:

@@ -15,6 +15,9 @@ from adkg.protocols.class_group import MAX_CLASS_MEMBERS
 PEDERSEN = "pedersen"
 CLASS_GROUP = "class-group"
 
+DISPERSAL_FROM = 16
+"""Members. docs/performance.md shows what it costs and saves with fewer."""
+
 
 def resolve_method(name: str, curve: str, n: int) -> str:
     method = name.strip().lower()
@@ -36,6 +39,11 @@ def resolve_method(name: str, curve: str, n: int) -> str:
             ".",
         )
     return method
+
+
+def has_dispersal(method: str, n: int) -> bool:
+    """Whether a ceremony that is planned now has it."""
+    return method == PEDERSEN and n >= DISPERSAL_FROM
 
 
 class ClassRoster(Struct, frozen=True):

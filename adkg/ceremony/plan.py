@@ -7,7 +7,7 @@ from adkg.ceremony.card import Card
 from adkg.ceremony.ceremony import Ceremony
 from adkg.ceremony.files import StrPath
 from adkg.ceremony.members import absent_card, members_of, refuse_duplicates
-from adkg.ceremony.method import CLASS_GROUP, PEDERSEN, ClassRoster, resolve_method
+from adkg.ceremony.method import CLASS_GROUP, PEDERSEN, ClassRoster, has_dispersal, resolve_method
 from adkg.ceremony.record import Record
 from adkg.ceremony.sizes import CEREMONY_ID_SIZE
 from adkg.ceremony.terms import Terms, Transition, clean_key_name
@@ -69,7 +69,8 @@ def plan(
         k = previous.threshold
     else:
         t, k = resolve_thresholds(len(cards), t, k)
-    is_class_group = resolve_method(method, curve, len(cards)) == CLASS_GROUP
+    method = resolve_method(method, curve, len(cards))
+    is_class_group = method == CLASS_GROUP
     if is_class_group and previous:
         raise UsageError(
             Option("method"),
@@ -112,6 +113,7 @@ def plan(
         coin=resolve_coin(coin),
         transition=transition,
         class_roster=ClassRoster.of(loaded) if is_class_group else None,
+        dispersal=has_dispersal(method, len(loaded)),
     )
     return Ceremony(terms, loaded, previous=previous)
 

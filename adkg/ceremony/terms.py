@@ -51,6 +51,7 @@ OPTIONAL_FIELDS = (
     "sole_successor",
     "method",
     "class_keys_hash",
+    "dispersal",
 )
 
 _KEY_NAME = re.compile("[a-z0-9][a-z0-9._-]{0,63}")
@@ -167,6 +168,7 @@ class Terms(Struct, frozen=True):
     """Only a refresh or a reshare has one."""
     class_roster: ClassRoster | None = None
     """Only a key generation by the class-group method has one."""
+    dispersal: bool = False
 
     @property
     def method(self) -> str:
@@ -222,6 +224,12 @@ class Terms(Struct, frozen=True):
             )
         else:
             transition = Transition.from_fields(fields, n, t)
+        dispersal = fields.flag("dispersal")
+        if "dispersal" in fields and not (dispersal and method == PEDERSEN):
+            raise UsageError(
+                f"{fields.at('dispersal')}: only method {PEDERSEN} has it, and then it is true. "
+                f"{FRESH_COPY}"
+            )
         return cls(
             id=fields.hex("id", CEREMONY_ID_SIZE),
             curve=curve,
@@ -234,6 +242,7 @@ class Terms(Struct, frozen=True):
             coin=coin,
             transition=transition,
             class_roster=class_roster,
+            dispersal=dispersal,
         )
 
     def to_fields(self) -> dict[str, object]:
@@ -250,6 +259,8 @@ class Terms(Struct, frozen=True):
             values |= self.transition.to_fields()
         elif self.class_roster:
             values |= self.class_roster.to_fields()
+        if self.dispersal:
+            values["dispersal"] = True
         return values
 
     def _unusual_settings(self) -> dict[str, str]:
@@ -278,6 +289,8 @@ class Terms(Struct, frozen=True):
             parts += [roster.keys_hash, len(roster.absent), *roster.absent]
         if self.sole_successor:
             parts += ["sole_successor"]
+        if self.dispersal:
+            parts += ["dispersal"]
         return digest("sid", *parts)
 
     def committee(
@@ -297,6 +310,7 @@ class Terms(Struct, frozen=True):
             holders=holders,
             absent=self.absent,
             class_keys=class_keys,
+            dispersal=self.dispersal,
         )
 
     def label(self, index: int) -> str:

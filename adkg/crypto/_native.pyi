@@ -141,6 +141,27 @@ class Code:
         """Correct up to half the spare fragments. With more errors the result may be wrong."""
 
 @final
+class Dispersal:
+    """A block of ciphertexts, one for each member after the lowest `dimension`, under a root.
+
+    A *proof* shows the ciphertext or the fragment of a member's piece to another member.
+    """
+
+    def __new__(cls, members: int, dimension: int, ciphertext_size: int) -> Self: ...
+    def piece_size(self, member: int) -> int: ...
+    def disperse(self, block: bytes) -> tuple[bytes, list[bytes]]:
+        """The root, and each member's piece."""
+    def check_piece(self, root: bytes, member: int, piece: bytes) -> None: ...
+    def ciphertext(self, member: int, piece: bytes) -> bytes: ...
+    def prove_ciphertext(self, member: int, piece: bytes) -> bytes: ...
+    def prove_fragment(self, member: int, piece: bytes) -> bytes: ...
+    def verify_ciphertext(self, root: bytes, member: int, proof: bytes) -> bytes:
+        """The ciphertext in the proof. Raise unless it is the member's under the root."""
+    def find_bad_fragments(self, root: bytes, proofs: dict[int, bytes]) -> list[int]: ...
+    def rebuild(self, root: bytes, proofs: dict[int, bytes], member: int) -> bytes | None:
+        """A piece, from `dimension` good proofs of fragments. None if no block has this root."""
+
+@final
 class Handshake:
     """Noise XK. The dialler passes the identity key that it expects, and the listener None."""
 
@@ -216,12 +237,20 @@ class Party:
     def receive_dealing(self, dealer: int, payload: bytes) -> tuple[Dealing, Share | None]:
         """Raise if a public check fails. The share is None if it is not good."""
     def receive_dealings(
-        self, payloads: dict[int, bytes]
+        self, payloads: dict[int, bytes], dispersed: dict[int, bytes] | None = None
     ) -> dict[int, tuple[Dealing, Share | None] | str]:
-        """By dealer, what `receive_dealing` returns, or the reason that it raises."""
+        """By dealer, what `receive_dealing` returns, or the reason that it raises.
+
+        Given this member's `dispersed` ciphertexts, the payloads are common parts.
+        """
+    def ciphertexts_in(self, dealer: int) -> tuple[int, int]:
+        """Where they start and end in a whole dealing."""
     def key_commitments(self, dealing: Dealing) -> bytes: ...
     def complain(self, dealing: Dealing) -> bytes: ...
-    def verify_complaint(self, dealing: Dealing, victim: int, complaint: bytes) -> None: ...
+    def verify_complaint(
+        self, dealing: Dealing, victim: int, complaint: bytes, dispersed: bytes = ...
+    ) -> None:
+        """Of a common part, it needs the victim's `dispersed` ciphertext."""
     def help(self, dealing: Dealing, share: Share, victim: int) -> bytes: ...
     def find_bad_help(self, dealing: Dealing, helps: dict[int, bytes]) -> list[int]:
         """The helpers whose HELP is malformed, or is not their share. Each is checked once."""

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from functools import cached_property, partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from adkg.crypto import Party, Secret, hash_to_curve
 from adkg.protocols.blocks import bitmap
 from adkg.protocols.blocks.broadcast import payload_digest
+from adkg.protocols.blocks.pieces import dispersal_of, disperse
 from adkg.protocols.dkg.handover import dealer_numbers, endorsed
 from adkg.protocols.program import exchange
 from adkg.protocols.runtime.committee import PROGRAM
@@ -26,6 +28,21 @@ _SHARED_POINT_SIZE = 32
 
 _SYMBOL_SIZE = 8
 """Of the code whose fragments are disseminated."""
+
+
+class Dealt(NamedTuple):
+    """A dealing as it travels: whole, or as its common part and each member's piece."""
+
+    payload: bytes
+    pieces: list[bytes]
+
+    def in_place_of(self, message: "DealingPart", recipient: int) -> Message:
+        if isinstance(message, messages.Piece):
+            return replace(message, piece=self.pieces[recipient - 1])
+        return replace(message, payload=self.payload)
+
+
+DealingPart = messages.Propose | messages.Handover | messages.Piece
 
 
 class Attacker(Adversary):
@@ -54,15 +71,28 @@ class Attacker(Adversary):
         seed = Secret.from_bytes(self.random.randbytes(_SEED_SIZE))
         return committee.party(dealer or min(self.me, self.n), seed)
 
-    def other_handover(
-        self, keys: tuple[bytes, ...], share: Secret | None = None
-    ) -> messages.Handover:
-        """Not this old holder's usual dealing: of its own share, or of another."""
+    def other_dealing(
+        self, dealer: int, keys: tuple[bytes, ...], share: Secret | None = None
+    ) -> Dealt:
+        """Not this member's usual one. As an old holder it deals its own share, or another."""
+        party = self.impostor(keys, dealer)
+        if dealer <= self.n:
+            return self.as_sent(dealer, party.deal())
         assert self._held is not None
         own_share, identity = self._held
-        party = self.impostor(keys, dealer_numbers(self._committee)[self.me])
         endorsement = identity.sign(endorsed(self._committee.sid))
-        return messages.Handover(party.hand_over(share or own_share, endorsement))
+        return self.as_sent(dealer, party.hand_over(share or own_share, endorsement))
+
+    def as_sent(self, dealer: int, dealing: bytes) -> Dealt:
+        if self._committee.dispersal:
+            return Dealt(*disperse(self._party, self.n, self.t, dealer, dealing))
+        return Dealt(dealing, [])
+
+    def dealer_of(self, message: DealingPart, sender: int) -> int:
+        if isinstance(message, messages.Piece):
+            return message.dealer
+        is_handover = isinstance(message, messages.Handover)
+        return dealer_numbers(self._committee)[sender] if is_handover else sender
 
 
 class Silent(Adversary):
@@ -104,15 +134,16 @@ class Equivocate(Attacker):
     """
 
     def start(self) -> None:
+        self._others: dict[int, Dealt] = {}
         if self._shape.dealings:
-            other = self.impostor(self._committee.encryption_keys).deal()
-            self._other_dealing = messages.Propose(other)
+            self._other(min(self.me, self.n))
         if self._faulty.index(self.me) % 2:
             self.victims = self.honest[::2]
 
-    @cached_property
-    def _other_handover(self) -> messages.Handover:
-        return self.other_handover(self._committee.encryption_keys)
+    def _other(self, dealer: int) -> Dealt:
+        if dealer not in self._others:
+            self._others[dealer] = self.other_dealing(dealer, self._committee.encryption_keys)
+        return self._others[dealer]
 
     def send(self, recipient: int, message: Message) -> Sent:
         match message:
@@ -120,12 +151,12 @@ class Equivocate(Attacker):
                 yield replace(message, payload=lies.other_bytes(payload))
             case exchange.Message() if recipient in self.victims:
                 yield lies.other_message(message)
-            case messages.Propose(topic=messages.DEALINGS) if recipient in self.victims:
-                yield self._other_dealing
+            case (
+                messages.Propose(topic=messages.DEALINGS) | messages.Handover() | messages.Piece()
+            ) if recipient in self.victims:
+                yield self._other(self.dealer_of(message, self.me)).in_place_of(message, recipient)
             case messages.Propose(topic=messages.PROPOSALS) if recipient in self.victims:
                 yield replace(message, payload=self._with_every_member(message.payload))
-            case messages.Handover() if recipient in self.victims:
-                yield self._other_handover
             case _:
                 yield message
 
@@ -145,6 +176,7 @@ class Withhold(Attacker):
             case (
                 messages.Propose(topic=messages.DEALINGS | messages.CLASS_DEALINGS)
                 | messages.Handover()
+                | messages.Piece()
                 | exchange.Message()
             ) if recipient in self.victims:
                 pass
@@ -162,34 +194,30 @@ class BadShare(Attacker):
         for victim in self.victims:
             keys[victim - 1] = hash_to_curve("ristretto255", b"bad", b"share")
         self._keys = tuple(keys)
-        self._spoiled: dict[int, bytes] = {}
+        self._spoiled: dict[int, Dealt] = {}
         self._spoiled_digests: dict[bytes, bytes] = {}
         """What it echoes in place of the digest of each honest dealing of its own."""
 
-    def _spoil(self, dealer: int, honest: bytes) -> bytes:
+    def _spoil(self, dealer: int) -> Dealt:
         """A dealing whose victims' shares are encrypted to a key that is not theirs."""
         if dealer not in self._spoiled:
-            if dealer <= self.n:
-                payload = self.impostor(self._keys).deal()
-            else:
-                payload = self.other_handover(self._keys).payload
-            self._spoiled[dealer] = payload
-            digest_of = partial(payload_digest, self._committee.sid, messages.DEALINGS, dealer)
-            self._spoiled_digests[digest_of(honest)] = digest_of(payload)
+            self._spoiled[dealer] = self.other_dealing(dealer, self._keys)
         return self._spoiled[dealer]
 
     def send(self, recipient: int, message: Message) -> Sent:
         match message:
-            case messages.Propose(payload, topic=messages.DEALINGS):
-                yield messages.Propose(self._spoil(self.me, payload))
-            case messages.Handover(payload):
-                yield messages.Handover(
-                    self._spoil(dealer_numbers(self._committee)[self.me], payload)
-                )
-            case messages.Echo(instances, digests, topic=messages.DEALINGS):
+            case messages.Propose(payload, topic=messages.DEALINGS) | messages.Handover(payload):
+                dealer = self.dealer_of(message, self.me)
+                if dealer not in self._spoiled:
+                    named = partial(payload_digest, self._committee.sid, messages.DEALINGS, dealer)
+                    self._spoiled_digests[named(payload)] = named(self._spoil(dealer).payload)
+                yield self._spoil(dealer).in_place_of(message, recipient)
+            case messages.Piece(dealer):
+                yield self._spoil(dealer).in_place_of(message, recipient)
+            case messages.Echo(_, digests, topic=messages.DEALINGS):
                 for honest, spoiled in self._spoiled_digests.items():
                     digests = digests.replace(honest, spoiled)
-                yield messages.Echo(instances, digests)
+                yield replace(message, digests=digests)
             case messages.Help(dealer, ciphertext):
                 yield messages.Help(dealer, self.scalars(len(ciphertext) // SCALAR_SIZE))
             case _:
@@ -197,21 +225,49 @@ class BadShare(Attacker):
 
 
 class FalseComplaint(Attacker):
-    """Complains of every honest dealer: with a true proof to some, and a forged one to others."""
+    """Complains of every honest dealer: with a true proof to some, and a forged one to others.
+
+    Of a dispersed dealing, those others get the true proof with a forged ciphertext in turn.
+    """
+
+    def start(self) -> None:
+        self._payloads: dict[int, bytes] = {}
+        self._pieces: dict[int, bytes] = {}
 
     def receive(self, sender: int, message: Message) -> None:
+        if sender in self._faulty:
+            return
         match message:
-            case messages.Propose(payload, topic=messages.DEALINGS) if sender in self.honest:
-                self._complain(sender, payload)
-            case messages.Handover(payload) if sender not in self._faulty:
-                self._complain(dealer_numbers(self._committee)[sender], payload)
+            case messages.Propose(payload, topic=messages.DEALINGS) | messages.Handover(payload):
+                dealer = self.dealer_of(message, sender)
+                self._payloads[dealer] = payload
+            case messages.Piece(dealer, piece):
+                self._pieces[dealer] = piece
+            case _:
+                return
+        if not self._committee.dispersal:
+            self._complain(dealer, self._payloads.pop(dealer))
+        elif dealer in self._payloads and dealer in self._pieces:
+            self._complain_of_piece(dealer, self._payloads.pop(dealer), self._pieces.pop(dealer))
 
     def _complain(self, dealer: int, payload: bytes) -> None:
         dealing, _ = self._party.receive_dealing(dealer, payload)
         proof = self._party.complain(dealing)
-        forged = proof[:_SHARED_POINT_SIZE] + self.scalars(2)
         self.inject(messages.Complain(dealer, proof), to=self.honest[::2])
-        self.inject(messages.Complain(dealer, forged), to=self.honest[1::2])
+        self.inject(messages.Complain(dealer, self._forged(proof)), to=self.honest[1::2])
+
+    def _complain_of_piece(self, dealer: int, common: bytes, piece: bytes) -> None:
+        verdict = self._party.receive_dealings({dealer: common}, {})[dealer]
+        assert not isinstance(verdict, str)
+        proof = self._party.complain(verdict[0])
+        shown = dispersal_of(self._party, self.n, self.t, dealer).prove_ciphertext(self.me, piece)
+        complaint = partial(messages.ComplainWithCiphertext, dealer)
+        self.inject(complaint(proof, shown), to=self.honest[::2])
+        self.inject(complaint(self._forged(proof), shown), to=self.honest[1::4])
+        self.inject(complaint(proof, self.scalars(1) + shown[SCALAR_SIZE:]), to=self.honest[3::4])
+
+    def _forged(self, proof: bytes) -> bytes:
+        return proof[:_SHARED_POINT_SIZE] + self.scalars(2)
 
 
 class BadFragment(Withhold):
@@ -223,6 +279,8 @@ class BadFragment(Withhold):
                 # Every liar tells the same lie, since t identical YOURS must not be enough.
                 lie = fragment[:-_SYMBOL_SIZE] + b"\1" * _SYMBOL_SIZE
                 yield replace(message, fragment=lie)
+            case messages.Fragment(_, proof):
+                yield replace(message, proof=b"\1" * _SYMBOL_SIZE + proof[_SYMBOL_SIZE:])
             case messages.Outcome(_, vectors):
                 yield replace(message, vectors=vectors[::-1])
             case _:
@@ -302,16 +360,19 @@ class BadKey(Attacker):
         return messages.Key(self._party.key_message(self._dealers, wrong_share))
 
     @cached_property
-    def _handover(self) -> messages.Handover:
-        keys = self._committee.encryption_keys
-        return self.other_handover(keys, Secret.from_bytes(self.scalars(1)))
+    def _handover(self) -> Dealt:
+        dealer = dealer_numbers(self._committee)[self.me]
+        share = Secret.from_bytes(self.scalars(1))
+        return self.other_dealing(dealer, self._committee.encryption_keys, share)
 
     def send(self, recipient: int, message: Message) -> Sent:
         match message:
             case messages.Randex() if self._dealers:
                 yield from (self._claim, message)
-            case messages.Handover():
-                yield self._handover
+            case messages.Handover() | messages.Piece() if (
+                self.dealer_of(message, self.me) > self.n
+            ):
+                yield self._handover.in_place_of(message, recipient)
             case messages.Open(shares):
                 yield messages.Open(self.scalars(1) + shares[SCALAR_SIZE:])
             case messages.Key(claim) if self._committee.class_keys:
@@ -384,7 +445,8 @@ class Flood(Attacker):
             self.inject(messages.encode([*votes, messages.Coin(1, r, self.scalars(3))]))
 
     def _ask_for_everything(self) -> None:
-        needs = (messages.Need(j) for j in range(1, len(self._committee.leaders) + 1))
+        kinds = (messages.Need, messages.Gather) if self._committee.dispersal else (messages.Need,)
+        needs = (kind(j) for kind in kinds for j in range(1, len(self._committee.leaders) + 1))
         for frame in messages.pack([messages.Fetch(), *needs]):
             self.inject(frame)
 

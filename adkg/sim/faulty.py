@@ -5,10 +5,14 @@ from copy import copy
 
 from adkg.errors import Option, UsageError
 from adkg.sim.adversary import Adversary, MakeAdversary
+from adkg.sim.dispersal_faults import DISPERSAL_FAULTS
 from adkg.sim.faults import FAULTS
 from adkg.sim.makers import class_of, warn_if_no_hook
 
 Faulty = Mapping[int, str | MakeAdversary]
+
+ADVERSARIES = FAULTS | DISPERSAL_FAULTS
+"""Every kind that has a name."""
 
 
 def resolve_faulty(
@@ -17,7 +21,7 @@ def resolve_faulty(
     t: int,
     *,
     allow_more: bool = False,
-    kinds: Mapping[str, type[Adversary]] = FAULTS,
+    kinds: Mapping[str, type[Adversary]] = ADVERSARIES,
 ) -> dict[int, MakeAdversary]:
     """What makes each faulty member's adversary, if all exist and there are at most t."""
     if not isinstance(faulty, Mapping):
@@ -47,7 +51,7 @@ def resolve_faulty(
 
 
 def resolve_fault(
-    member: int, kind: str | MakeAdversary, kinds: Mapping[str, type[Adversary]] = FAULTS
+    member: int, kind: str | MakeAdversary, kinds: Mapping[str, type[Adversary]] = ADVERSARIES
 ) -> MakeAdversary:
     if isinstance(kind, str) and kind not in kinds:
         raise UsageError(

@@ -51,6 +51,9 @@ from adkg.sim.trace import Trace
 AroundStep = Callable[[], AbstractAsyncContextManager[object]]
 """Makes a step take virtual time, which then counts as the member's CPU."""
 
+_NAMING_BYTES = 256
+"""So many from its two ends find a long value, which saves hashing all of it."""
+
 _Way = tuple[int, int, Stream, dict[int, Inbox]]
 """A sender, a recipient, the stream between them, and the inboxes of their session."""
 
@@ -132,6 +135,7 @@ class SimulatedHost:
         self._tables: dict[int, SessionTable] = {}
         self._in_flight: dict[int, list[tuple[_Way, bytes]]] = {}
         self._inboxes = defaultdict[bytes, dict[int, Inbox]](dict)
+        self._copies: dict[bytes, bytes] = {}
         self._cpu = CpuTimes(0.0, 0.0)
         self._faulty_cpu = 0.0
 
@@ -166,6 +170,7 @@ class SimulatedHost:
             pause=self._loop.pause,
             tamperer=tamperer and _Metered(tamperer, self._as_faulty),
             around_step=member.step,
+            one_copy_of=self._one_copy_of,
         )
         runner = Runner(session, environment)
         table.open(entry, runner.inbox)
@@ -236,6 +241,15 @@ class SimulatedHost:
         on_phase = partial(self._recorder.began, me) if self._recorder else None
         self._members[me] = _Member(self._loop.time, around_step, uplink, on_phase)
         return self._members[me]
+
+    def _one_copy_of(self, value: bytes) -> bytes:
+        """Members share equal bytes, each after it has made its own. They never share work."""
+        if len(value) <= _NAMING_BYTES:
+            return value
+        kept = self._copies.setdefault(
+            value[: _NAMING_BYTES // 2] + value[-_NAMING_BYTES // 2 :], value
+        )
+        return kept if kept == value else value
 
     def _link_all(self) -> None:
         for (i, first), (j, second) in combinations(self._tables.items(), 2):

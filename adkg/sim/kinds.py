@@ -3,13 +3,19 @@
 from collections.abc import Hashable
 
 from adkg.crypto import InvalidData
-from adkg.protocols.runtime.message import address_of, vocabulary_of
+from adkg.protocols.runtime.message import Message, address_of, vocabulary_of
 from adkg.sim.messages import KINDS
 
 MALFORMED = "malformed"
 """The kind of a whole frame that does not decode."""
 
-_NAMES = {address_of(kind, 0).tag: kind.__name__.upper() for kind in KINDS}
+_NAMES = {
+    address_of(kind, 0).tag: base.__name__.upper()
+    for kind in KINDS
+    for base in kind.__mro__
+    if Message in base.__bases__
+}
+"""Another form of a kind, such as a short ECHO, has the name of that kind."""
 _ARRAY_HEADER_SIZE = 1
 
 

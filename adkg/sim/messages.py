@@ -7,8 +7,11 @@ from adkg.protocols.blocks.aba import BOTH, NONE, ONE, ZERO, Step, Vote
 from adkg.protocols.blocks.acss import DEALINGS, Complain, Help
 from adkg.protocols.blocks.broadcast import Echo, Propose, Ready
 from adkg.protocols.blocks.coin import MAX_ROUND, Coin, Round
+from adkg.protocols.blocks.dispersed_acss import ComplainWithCiphertext, Denounce
 from adkg.protocols.blocks.dissemination import Mine, Need, Yours
 from adkg.protocols.blocks.mvba import PROPOSALS
+from adkg.protocols.blocks.pieces import Fragment, Gather, Piece
+from adkg.protocols.blocks.short_votes import ShortEcho, ShortReady, Spell
 from adkg.protocols.dkg.class_keygen import CLASS_DEALINGS
 from adkg.protocols.dkg.derivation import Key
 from adkg.protocols.dkg.handover import Handover
@@ -63,13 +66,17 @@ __all__ = [
     "Certificate",
     "Coin",
     "Complain",
+    "ComplainWithCiphertext",
     "Complete",
     "Confirm",
     "Convene",
+    "Denounce",
     "Digest",
     "Done",
     "Echo",
     "Fetch",
+    "Fragment",
+    "Gather",
     "Handover",
     "Hello",
     "Help",
@@ -83,6 +90,7 @@ __all__ = [
     "Outcome",
     "Pair",
     "Partial",
+    "Piece",
     "Propose",
     "Randex",
     "Ready",
@@ -93,7 +101,10 @@ __all__ = [
     "Round",
     "Row",
     "Short",
+    "ShortEcho",
+    "ShortReady",
     "Signature",
+    "Spell",
     "Step",
     "Topic",
     "Vote",
@@ -108,7 +119,7 @@ __all__ = [
 KINDS = frozenset(
     kind
     for kind in map(globals().get, __all__)
-    if isinstance(kind, type) and Message in kind.__bases__
+    if isinstance(kind, type) and Message in kind.__mro__[1:]
 )
 
 

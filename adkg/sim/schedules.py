@@ -216,9 +216,10 @@ class Split(Schedule):
 
 
 def _is_whole(message: messages.Ready) -> bool:
-    """Whether it can be taken apart. A damaged READY must arrive as it is."""
+    """Whether it can be taken apart. A short or damaged READY must arrive as it is."""
     count = len(bitmap.unpack(message.instances))
-    return count > 0 and len(message.digests) % count == 0
+    is_short = isinstance(message, messages.ShortReady)
+    return count > 0 and not is_short and len(message.digests) % count == 0
 
 
 def _values_in(message: messages.Ready) -> dict[int, bytes]:

@@ -16,7 +16,7 @@ from adkg.protocols.runtime.committee import (
 )
 from adkg.protocols.runtime.events import Phase
 from adkg.sim.adversary import Adversary
-from adkg.sim.faults import FAULTS
+from adkg.sim.faulty import ADVERSARIES
 
 OnPhase = Callable[[int, Phase, float], None]
 """Told of each phase that an honest member enters, and of the seconds since the start."""
@@ -72,7 +72,7 @@ class KeyProtocol:
 
     generate: Generate | None = None
     """None for ours."""
-    adversaries: Mapping[str, type[Adversary]] = field(default_factory=lambda: FAULTS)
+    adversaries: Mapping[str, type[Adversary]] = field(default_factory=lambda: ADVERSARIES)
     check: Callable[[Setup], None] = _do_nothing
     """Refuses the terms that it cannot run under, before anything has started."""
     prepare: Callable[[Committee], None] = _do_nothing

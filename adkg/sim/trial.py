@@ -13,8 +13,8 @@ from adkg.protocols.program.stages import Program, check_program
 from adkg.sim import names
 from adkg.sim.adversary import Adversary, MakeAdversary
 from adkg.sim.conditions import IDEAL, Conditions
-from adkg.sim.faults import FAULTS, Silent
-from adkg.sim.faulty import Faulty, resolve_faulty
+from adkg.sim.faults import Silent
+from adkg.sim.faulty import ADVERSARIES, Faulty, resolve_faulty
 from adkg.sim.makers import class_of
 from adkg.sim.schedules import Lockstep, MakeSchedule, Schedule, resolve_schedule
 from adkg.sim.setup import ADKG, KeyProtocol, Setup
@@ -44,7 +44,7 @@ class Trial:
         conditions: Conditions = IDEAL,
         allow_more_faults: bool = False,
     ) -> Self:
-        kinds: Mapping[str, type[Adversary]] = FAULTS
+        kinds: Mapping[str, type[Adversary]] = ADVERSARIES
         if isinstance(subject, KeyProtocol):
             subject.check(setup)
             kinds = subject.adversaries

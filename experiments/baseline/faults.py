@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, cast
 
+from msgspec.structs import replace
+
 from adkg.crypto import Party, Secret
 from adkg.protocols.runtime.committee import Committee
 from adkg.sim import faults
@@ -29,9 +31,11 @@ _SEED_SIZE = 32
 
 
 class _Forger(Adversary):
+    """The baseline broadcasts whole dealings, whatever the ceremony says."""
+
     def __init__(self, committee: Committee, *arguments: Any, **options: Any) -> None:
         self._baseline_committee = committee
-        super().__init__(committee, *arguments, **options)
+        super().__init__(replace(committee, dispersal=False), *arguments, **options)
 
     def scheme(self) -> Scheme:
         """This member's, with a new seed each time, and so another dealing."""

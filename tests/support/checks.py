@@ -1,6 +1,7 @@
 """What must hold after any run with at most t faulty members."""
 
 from collections import Counter
+from unittest import mock
 
 import pytest
 
@@ -22,6 +23,11 @@ def slow_but_first(*cases):
 
 def _as_tuple(case):
     return case if isinstance(case, tuple) else (case,)
+
+
+def dispersal_from(n):
+    """Within this context, new ceremonies of so many members or more have dispersal."""
+    return mock.patch("adkg.ceremony.method.DISPERSAL_FROM", n)
 
 
 def checked_run(n, **options):

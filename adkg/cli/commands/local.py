@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 _FAULT_HELP = (
     "Make members faulty, as in silent:3,4 or garbage:5-7. Repeatable. Kinds: silent, crash, "
     "equivocate, withhold, bad-share, false-complaint, bad-fragment, split-vote, bad-coin, "
-    "bad-randex, bad-key, garbage, flood, or MODULE:NAME for an Adversary of your own."
+    "bad-randex, bad-key, garbage, flood, or MODULE:NAME for an Adversary of your own. "
+    "With dispersal also: bad-piece, bad-encoding, false-denounce, bad-echo."
 )
 
 

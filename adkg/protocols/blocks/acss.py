@@ -6,13 +6,14 @@ honest members have good shares, and those can help anyone who has not.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from adkg.crypto import CoinKey, Dealing, InvalidData, Party, Share
 from adkg.protocols.blocks.broadcast import BroadcastFamily, Broadcasts, MakeBroadcasts
 from adkg.protocols.blocks.collector import Collector
+from adkg.protocols.blocks.dealing_checker import DealingChecker, Verdicts
 from adkg.protocols.runtime.events import Fault
 from adkg.protocols.runtime.message import Index, Message, Short
 from adkg.protocols.runtime.node import Node
@@ -56,50 +57,6 @@ class _Verdict(NamedTuple):
     """None if this member's share is bad."""
 
 
-class _Checker:
-    """Checks the dealings that a step has brought in one call, when the first is asked for.
-
-    Nothing waits for that, so messages and blame come in the order of checking each alone.
-    """
-
-    def __init__(self, party: Party) -> None:
-        self._party = party
-        self._proposed: dict[int, bytes] = {}
-        """Each dealer's first payload. Only that is checked ahead."""
-        self._unchecked: dict[int, bytes] = {}
-        self._checked: dict[int, tuple[Dealing, Share | None] | str] = {}
-
-    def expect(self, dealer: int, payload: bytes) -> None:
-        if dealer not in self._proposed:
-            self._proposed[dealer] = payload
-            self._unchecked[dealer] = payload
-
-    def check(self, dealer: int, payload: bytes) -> tuple[Dealing, Share | None]:
-        """As `Party.receive_dealing`."""
-        if self._unchecked:
-            self._checked |= self._party.receive_dealings(self._unchecked)
-            self._unchecked = {}
-        if dealer not in self._checked or payload != self._proposed[dealer]:
-            self._proposed.setdefault(dealer, payload)  # A late PROPOSE is not checked again.
-            return self._party.receive_dealing(dealer, payload)
-        checked = self._checked.pop(dealer)
-        if isinstance(checked, str):
-            raise InvalidData(checked)
-        return checked
-
-
-class _WatchedBroadcasts(Broadcasts):
-    """They show each payload on arrival, which is before the predicate is asked of any."""
-
-    def __init__(self, watch: Callable[[int, bytes], None], *terms: Any, **named: Any) -> None:
-        super().__init__(*terms, **named)
-        self._watch = watch
-
-    def receive(self, instance: int, payload: bytes) -> None:
-        super().receive(instance, payload)
-        self._watch(instance, payload)
-
-
 class Sharings:
     def __init__(
         self,
@@ -120,19 +77,15 @@ class Sharings:
         self._party = party
         self._further = further
         self._changed = {dealer: node.signal() for dealer in self.dealers}
-        self._checker = _Checker(party)
+        self._checker = DealingChecker(self._receive)
         self._verdicts: dict[int, _Verdict] = {}
         self._complaints = defaultdict[int, dict[int, bytes]](dict)
         self._helps: dict[int, Collector] = {}
         self._guilty: set[int] = set()
         self._false_complainers: set[int] = set()
+        self._make_broadcasts = make_broadcasts or partial(Broadcasts, watch=self._checker.expect)
 
-        sizes = [party.dealing_size(dealer) for dealer in self.dealers]
-        seed = party.randomness("dissemination")
-        make_broadcasts = make_broadcasts or partial(_WatchedBroadcasts, self._checker.expect)
-        self._broadcasts = make_broadcasts(
-            node, DEALINGS, sizes, self._is_valid, seed, self._leaders, name="dealing"
-        )
+        self._broadcasts = self._open_broadcasts()
         node.on(Complain, self._on_complain, count=len(self.dealers), size=COMPLAINT_SIZE)
         node.on(Help, self._on_help, count=0)  # Each complaint allows for its own answers.
         if further:
@@ -141,7 +94,7 @@ class Sharings:
     def start(self, given: Sequence[bytes] = (), only: int | None = None) -> None:
         """Deal the `given` secrets, or random ones, unless the `only` dealer is another member."""
         if only in (None, self._node.me):
-            self._broadcasts.propose(self._party.deal(given))  # Rules 1 to 5.
+            self._propose(self._party.deal(given))  # Rules 1 to 5.
         for dealer in [only] if only else self.dealers:
             self._node.spawn(self._complete(dealer))
 
@@ -156,7 +109,27 @@ class Sharings:
 
     def vectors(self, dealers: list[int]) -> bytes:
         """These dealers' commitments to the polynomials that make up a key."""
-        return b"".join(self._party.key_commitments(self.dealings[dealer]) for dealer in dealers)
+        parts = (self._party.key_commitments(self.dealings[dealer]) for dealer in dealers)
+        return self._node.one_copy_of(b"".join(parts))
+
+    def _open_broadcasts(self) -> BroadcastFamily:
+        sizes = [self._party.dealing_size(dealer) for dealer in self.dealers]
+        return self._broadcasts_of(self._make_broadcasts, sizes)
+
+    def _broadcasts_of(self, make: MakeBroadcasts, sizes: list[int]) -> BroadcastFamily:
+        seed = self._party.randomness("dissemination")
+        return make(
+            self._node, DEALINGS, sizes, self._is_valid, seed, self._leaders, name="dealing"
+        )
+
+    def _propose(self, dealing: bytes) -> None:
+        self._broadcasts.propose(dealing)
+
+    async def _deliver(self, dealer: int) -> bytes:
+        return await self._broadcasts.deliver(dealer)
+
+    def _receive(self, payloads: dict[int, bytes]) -> Verdicts:
+        return self._party.receive_dealings(payloads)
 
     async def _is_valid(self, dealer: int, payload: bytes) -> bool:
         try:
@@ -185,7 +158,7 @@ class Sharings:
 
     async def _complete(self, dealer: int) -> None:
         """Rule 6. A guilty dealer stays eligible: local evidence must not split the agreement."""
-        payload = await self._broadcasts.deliver(dealer)
+        payload = await self._deliver(dealer)
         _, dealing, share = self._open(dealer, payload)
         self.payloads[dealer] = payload
         self.dealings[dealer] = dealing
@@ -207,17 +180,25 @@ class Sharings:
         )
         # For each polynomial that a dealing commits to with t + 1 points, HELP has two scalars.
         node.allow(count=1, size=2 * party.dealing_size(dealer) // (node.t + 1))
-        node.send_all(Complain(dealer, party.complain(dealing)))
+        node.send_all(self._complaint(dealer, dealing))
         share = await self._helps[dealer].combine(
             count=node.t + 1,
             combine=partial(party.interpolate_help, dealing),
             find_bad=partial(party.find_bad_help, dealing),
         )
         node.paths["recovery"] += 1
-        del self._helps[dealer]
+        self._helps.pop(dealer).forget()
         return share
 
-    async def _answer(self, dealer: int, victim: int, complaint: bytes) -> None:
+    def _complaint(self, dealer: int, dealing: Dealing) -> Message:
+        return Complain(dealer, self._party.complain(dealing))
+
+    async def _verify(self, dealer: int, victim: int, complaint: Message) -> None:
+        """Raise InvalidData unless the complaint shows that the dealer is faulty."""
+        assert isinstance(complaint, Complain)
+        self._party.verify_complaint(self.dealings[dealer], victim, complaint.proof)
+
+    async def _answer(self, dealer: int, victim: int, complaint: Message, evidence: bytes) -> None:
         """Rules 8 and 9."""
         node = self._node
         changed = self._changed[dealer]
@@ -227,26 +208,29 @@ class Sharings:
         # A dealer known to be faulty has no secret to protect, so one upheld complaint is enough.
         if dealer not in self._guilty:
             try:
-                self._party.verify_complaint(dealing, victim, complaint)
+                await self._verify(dealer, victim, complaint)
             except InvalidData as error:
                 reason = f"it complained of dealing {dealer}, but {error}"
-                node.blame(victim, Fault.FALSE_COMPLAINT, reason, complaint)
+                node.blame(victim, Fault.FALSE_COMPLAINT, reason, evidence)
                 self._false_complainers.add(victim)
                 return
+        if dealer not in self._guilty:
             reason = f"member {victim} proved that its share is bad"
-            self._blame(dealer, Fault.BAD_SHARE, reason, complaint)
+            self._blame(dealer, Fault.BAD_SHARE, reason, evidence)
         share = await changed.until(lambda: self.shares.get(dealer))
         node.paths["help"] += 1
         node.send(victim, Help(dealer, self._party.help(dealing, share, victim)))
 
     def _on_complain(self, victim: int, message: Complain) -> None:
-        if message.dealer not in self.dealers:
+        self._take_complaint(victim, message.dealer, message, message.proof)
+
+    def _take_complaint(self, victim: int, dealer: int, message: Message, evidence: bytes) -> None:
+        if dealer not in self.dealers:
             raise InvalidData("there is no such dealer")
         if victim == self._node.me or victim in self._false_complainers:
             return
-        kept = self._complaints[message.dealer]
-        if self._node.keep_first(kept, victim, message.proof, "complaints"):
-            self._node.spawn(self._answer(message.dealer, victim, message.proof))
+        if self._node.keep_first(self._complaints[dealer], victim, evidence, "complaints"):
+            self._node.spawn(self._answer(dealer, victim, message, evidence))
 
     def _on_help(self, helper: int, message: Help) -> None:
         if helps := self._helps.get(message.dealer):

@@ -1,6 +1,14 @@
 """Sets of members or instances as bitmaps. Number 1 is the lowest bit of the first byte."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import compress
+from typing import TypeVar
+
+from adkg.crypto import InvalidData
+
+T = TypeVar("T")
+
+_DIGITS_TO_FLAGS = bytes.maketrans(b"01", b"\0\1")
 
 
 def size(count: int) -> int:
@@ -11,12 +19,28 @@ def pack(members: Iterable[int], count: int) -> bytes:
     mask = 0
     for member in members:
         mask |= 1 << (member - 1)
+    return of_mask(mask, count)
+
+
+def of_mask(mask: int, count: int) -> bytes:
+    """A *mask* is a bitmap as a number."""
     return mask.to_bytes(size(count), "little")
 
 
+def checked_mask(bitmap: bytes, count: int) -> int:
+    mask = int.from_bytes(bitmap, "little")
+    if len(bitmap) != size(count) or mask >> count:
+        raise InvalidData("a bitmap has the wrong length, or spare bits set")
+    return mask
+
+
+def select(items: Iterable[T], mask: int) -> Iterator[T]:
+    """The items whose numbers are in the mask."""
+    return compress(items, f"{mask:b}".encode()[::-1].translate(_DIGITS_TO_FLAGS))
+
+
 def unpack(bitmap: bytes) -> list[int]:
-    bits = reversed(f"{int.from_bytes(bitmap, 'little'):b}")
-    return [member for member, bit in enumerate(bits, 1) if bit == "1"]
+    return list(select(range(1, 8 * len(bitmap) + 1), int.from_bytes(bitmap, "little")))
 
 
 def union(first: bytes, second: bytes) -> bytes:

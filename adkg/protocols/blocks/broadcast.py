@@ -81,6 +81,8 @@ class Broadcasts:
     With a `seed`, votes are on digests and a missing payload is disseminated. Such payloads
     `may_be_shorter` than their size, and then the votes fix the length too. Without a seed, the
     payloads must be short and of one size, and travel in the votes themselves.
+
+    `watch` sees each payload on arrival, which is before the predicate is asked of any.
     """
 
     def __init__(
@@ -94,6 +96,7 @@ class Broadcasts:
         *,
         name: str = "broadcast",
         may_be_shorter: bool = False,
+        watch: Callable[[int, bytes], None] = lambda instance, payload: None,
     ) -> None:
         instances = range(1, len(sizes) + 1)
         self.leaders: Sequence[int] = leaders or instances
@@ -103,6 +106,7 @@ class Broadcasts:
         self._is_valid = is_valid
         self._name = name
         self._may_be_shorter = may_be_shorter
+        self._watch = watch
         self._running: list[int] = []
         self._changed = {instance: node.signal() for instance in instances}
         self._proposed: dict[int, bytes] = {}
@@ -118,6 +122,7 @@ class Broadcasts:
         width = DIGEST_SIZE if seed else sizes[0]
         if may_be_shorter:
             width += LENGTH_SIZE
+        self._width = width
         self._echoes = Poll(
             node,
             "ECHO",
@@ -151,11 +156,13 @@ class Broadcasts:
         if instance not in self._changed or not self._fits(instance, len(payload)):
             raise InvalidData("the payload has the wrong length, or the sender leads no instance")
         leader = self.leaders[instance - 1]
+        payload = self._node.one_copy_of(payload)
         if self._node.keep_first(self._proposed, leader, payload, "payloads", instance):
             self._digests[instance] = self._digest(instance, payload)
-            self._check_leader(instance)
+            self._on_digest(instance)
             self._notify(instance)
             self._node.spawn(self._echo(instance))
+            self._watch(instance, payload)
 
     async def deliver(self, instance: int) -> bytes:
         """Run one instance. Every member must, since the others count on its READY."""
@@ -173,7 +180,7 @@ class Broadcasts:
         # Rule 4. All will see t + 1 of these, join, and so see 2t + 1 too.
         fixed = await changed.until(lambda: self._readies.quorum(instance, 2 * t + 1))
         self._fixed[instance] = fixed
-        self._check_leader(instance)
+        self._on_digest(instance)
         if not self._dissemination:
             return fixed
         if self._may_be_shorter:
@@ -228,7 +235,8 @@ class Broadcasts:
                 leader = self.leaders[instance - 1]
                 yield self._node.awaiting(f"PROPOSE{which}", count=1, among=[leader])
 
-    def _check_leader(self, instance: int) -> None:
+    def _on_digest(self, instance: int) -> None:
+        """That of the instance's PROPOSE, or its fixed one, has become known."""
         sent = self._digests.get(instance)
         fixed = self._fixed.get(instance)
         if sent and fixed and sent != fixed:
@@ -257,15 +265,16 @@ class Broadcasts:
             self._early_readies[sender] = bitmap.union(early, self._early_readies.get(sender, b""))
 
     def _pack_echoes(self, votes: dict[int, bytes]) -> Iterator[Message]:
-        instances = bitmap.pack(votes, len(self._sizes))
-        yield Echo(instances, b"".join(votes.values()), topic=self._topic)
+        yield self._vote(Echo, votes)
 
     def _pack_readies(self, votes: dict[int, bytes]) -> Iterator[Message]:
-        count = len(self._sizes)
         echoed = self._echoes.mine
         spelled_out = {j: value for j, value in votes.items() if echoed.get(j) != value}
         if as_echoed := votes.keys() - spelled_out.keys():
-            yield Ready(bitmap.pack(as_echoed, count), b"", topic=self._topic)
+            yield Ready(bitmap.pack(as_echoed, len(self._sizes)), b"", topic=self._topic)
         if spelled_out:
-            digests = b"".join(spelled_out.values())
-            yield Ready(bitmap.pack(spelled_out, count), digests, topic=self._topic)
+            yield self._vote(Ready, spelled_out)
+
+    def _vote(self, kind: type[Echo | Ready], votes: dict[int, bytes]) -> Echo | Ready:
+        instances = bitmap.pack(votes, len(self._sizes))
+        return kind(instances, b"".join(votes.values()), topic=self._topic)

@@ -81,6 +81,12 @@ class Collector:
             self.liars.add(liar)
             self._node.blame(liar, self._fault, self._reason, self.received[liar])
 
+    def forget(self) -> None:
+        """Free the shares, once nobody will add or ask for any."""
+        self.received = {}
+        self.valid = {}
+        self.liars = set()
+
     async def until_there_are(self, count: int) -> None:
         """Wait until so many have come, good or bad."""
         await self._until_enough(count - len(self.liars))

@@ -5,6 +5,7 @@ from adkg.protocols.blocks.acss import Sharings
 from adkg.protocols.blocks.broadcast import Broadcasts, MakeBroadcasts
 from adkg.protocols.blocks.coin import Coins
 from adkg.protocols.blocks.mvba import SubsetAgreement
+from adkg.protocols.blocks.short_votes import ShortVoteBroadcasts
 from adkg.protocols.runtime.committee import AGGREGATED, RESHARE, Committee
 from adkg.protocols.runtime.node import Node
 
@@ -18,7 +19,7 @@ class DealerAgreement(SubsetAgreement):
         committee: Committee,
         party: Party,
         sharings: Sharings,
-        make_broadcasts: MakeBroadcasts = Broadcasts,
+        make_broadcasts: MakeBroadcasts | None = None,
     ) -> None:
         self._party = party
         self._sharings = sharings
@@ -32,6 +33,7 @@ class DealerAgreement(SubsetAgreement):
         if self._is_aggregated:
             commitment_size = (node.t + 1) * CURVES[committee.curve].commitment_size
             seed = party.randomness("proposals")
+        usual = ShortVoteBroadcasts if committee.dispersal else Broadcasts
         super().__init__(
             node,
             sharings.shares.keys(),
@@ -41,7 +43,7 @@ class DealerAgreement(SubsetAgreement):
             holders=holders,
             extra_size=commitment_size,
             seed=seed,
-            make_broadcasts=make_broadcasts,
+            make_broadcasts=make_broadcasts or usual,
         )
 
     def _extra(self, proposal: bytes) -> bytes:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from adkg.crypto import Dealing, InvalidData, Party, Secret, digest, verify_signature
 from adkg.protocols.blocks.broadcast import BroadcastFamily
+from adkg.protocols.blocks.pieces import send_pieces
 from adkg.protocols.dkg.outcome import ENDORSEMENT_SIZE
 from adkg.protocols.runtime.committee import Committee, Holders
 from adkg.protocols.runtime.message import Message
@@ -38,7 +39,10 @@ def hand_over(node: Node, committee: Committee, identity: Secret, share: Secret)
         party = committee.party(dealer, share)
         try:
             endorsement = identity.sign(endorsed(committee.sid))
-            node.send_all(Handover(party.hand_over(share, endorsement)))
+            payload = party.hand_over(share, endorsement)
+            if committee.dispersal:
+                payload = send_pieces(node, party, dealer, payload)
+            node.send_all(Handover(payload))
         finally:
             party.erase()
 

@@ -14,6 +14,7 @@ from adkg.crypto import Evaluation, Secret
 from adkg.protocols.blocks import bitmap
 from adkg.protocols.blocks.acss import Sharings
 from adkg.protocols.blocks.dealer_agreement import DealerAgreement
+from adkg.protocols.blocks.dispersed_acss import DispersedSharings
 from adkg.protocols.dkg.derivation import Derivation
 from adkg.protocols.dkg.events import Agreed
 from adkg.protocols.dkg.generation import Generation, Secrets
@@ -45,7 +46,8 @@ class KeyGeneration(Generation):
         node.spawn(self._generate(sharings, self._open_agreement(sharings)))
 
     def _open_sharings(self, handovers: Handovers | None) -> Sharings:
-        return Sharings(self._node, self._party, handovers)
+        kind = DispersedSharings if self._committee.dispersal else Sharings
+        return kind(self._node, self._party, handovers)
 
     def _open_agreement(self, sharings: Sharings) -> Agree:
         return DealerAgreement(self._node, self._committee, self._party, sharings).run
@@ -85,7 +87,7 @@ class KeyGeneration(Generation):
         endorsements = [sharings.payloads[d][-ENDORSEMENT_SIZE:] for d in dealers if d > node.n]
         outcome = Outcome(
             dealers=pack_dealers(dealers, node.n),
-            vectors=vectors + b"".join(endorsements),
+            vectors=node.one_copy_of(vectors + b"".join(endorsements)),
             points=b"".join(points),
         )
         share = self._share(evaluation)

@@ -37,7 +37,8 @@ class _Step(NamedTuple):
 
 def computing(committee: Committee) -> Committee:
     """The same members, in a computation and not in the ceremony that their file plans."""
-    return replace(committee, sid=digest("computation", committee.sid), domain=INTEGERS)
+    sid = digest("computation", committee.sid)
+    return replace(committee, sid=sid, domain=INTEGERS, dispersal=False)
 
 
 async def share_values(node: Node, party: Party, dealer: int, values: Sequence[bytes]) -> Vector:

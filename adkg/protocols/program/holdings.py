@@ -26,7 +26,8 @@ class Holdings:
 
     def for_sharing(self, sid: bytes, count: int) -> Committee:
         k = self.committee.t + 1
-        return replace(self.committee, sid=sid, k=k, operation=INPUT, batch=count, domain=INTEGERS)
+        committee = replace(self.committee, domain=INTEGERS, dispersal=False)
+        return replace(committee, sid=sid, k=k, operation=INPUT, batch=count)
 
     def party(self, committee: Committee, values: Sequence[bytes] = ()) -> Party:
         """A dealer's randomness covers its `values`, so that it never masks two sets alike."""

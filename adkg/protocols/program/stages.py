@@ -33,7 +33,7 @@ def setup_committee(planned: Committee) -> Committee:
 
 def program_committee(planned: Committee) -> Committee:
     sid = digest("program", planned.sid)
-    return replace(setup_committee(planned), sid=sid, operation=PROGRAM)
+    return replace(setup_committee(planned), sid=sid, operation=PROGRAM, dispersal=False)
 
 
 def check_program(program: object) -> None:

@@ -8,7 +8,7 @@ from adkg.crypto import InvalidData, Party, Secret
 from adkg.errors import AdkgError, UsageError
 from adkg.protocols.blocks.aba import ONE, ZERO, AgreementFamily, CommonCoins
 from adkg.protocols.blocks.acss import Sharings
-from adkg.protocols.blocks.broadcast import Broadcasts, MakeBroadcasts, Predicate
+from adkg.protocols.blocks.broadcast import MakeBroadcasts, Predicate
 from adkg.protocols.blocks.dealer_agreement import DealerAgreement
 from adkg.protocols.blocks.mvba import fewest_dealers
 from adkg.protocols.dkg.generation import Secrets
@@ -85,7 +85,13 @@ class _Variant(KeyGeneration):
             self._make_broadcasts = partial(_OwnBroadcasts, parts.broadcast, self._without_coins)
 
     def _open_sharings(self, handovers: Handovers | None) -> Sharings:
-        sharings = _OwnSharings(self._node, self._party, handovers, self._make_broadcasts)
+        """A user's broadcast carries whole dealings."""
+        if self._make_broadcasts:
+            sharings: Sharings = _OwnSharings(
+                self._node, self._party, handovers, self._make_broadcasts
+            )
+        else:
+            sharings = super()._open_sharings(handovers)
         self._dealt = DealtSharings(self._node, self._holdings, sharings)
         return sharings
 
@@ -96,8 +102,7 @@ class _Variant(KeyGeneration):
         make: Callable[..., DealerAgreement] = DealerAgreement
         if agreement := self._parts.binary_agreement:
             make = partial(_WithOwnAgreements, agreement, self._dealt)
-        make_broadcasts = self._make_broadcasts or Broadcasts
-        return make(node, self._committee, self._party, sharings, make_broadcasts).run
+        return make(node, self._committee, self._party, sharings, self._make_broadcasts).run
 
     async def _agree_on_dealers(self, agree: AgreementOnDealers, sharings: Sharings) -> list[int]:
         node = self._node
@@ -222,7 +227,7 @@ class _WithOwnAgreements(DealerAgreement):
         committee: Committee,
         party: Party,
         sharings: Sharings,
-        make_broadcasts: MakeBroadcasts,
+        make_broadcasts: MakeBroadcasts | None,
     ) -> None:
         self._agreement = agreement
         self._dealt = dealt

@@ -64,11 +64,15 @@ class Route(Struct):
     hears_guests: bool
 
 
-class Batch(Protocol):
-    """Something that works once per step or pass, in place of once per message."""
+class Reviewer(Protocol):
+    """Something that works once per pass, in place of once per message."""
 
     def review(self) -> None:
         """Act on what has arrived."""
+
+
+class Batch(Protocol):
+    """Something that sends once per step."""
 
     def flush(self) -> Iterable[Message]:
         """The messages for all that have built up in this step."""
@@ -87,10 +91,11 @@ class Channel:
         """The routes that have come to take more since the inbox last looked."""
         self.paths = Counter[str]()
         """How often each rare path ran."""
-        self.to_review: dict[Batch, None] = {}
+        self.to_review: dict[Reviewer, None] = {}
         self.to_flush: dict[Batch, Callable[[Message], Message]] = {}
         """Each batch, and how its namespace addresses a message."""
         self.on_submit: Callable[[], None] = lambda: None
+        self.one_copy_of: Callable[[bytes], bytes] = bytes
         self._executor = executor
         self._settler: object = None
         self._loopback = deque[Message]()
@@ -174,10 +179,10 @@ class Channel:
 
     def _review(self) -> None:
         while self.to_review:
-            batches = list(self.to_review)
+            reviewers = list(self.to_review)
             self.to_review.clear()
-            for batch in batches:
-                batch.review()
+            for reviewer in reviewers:
+                reviewer.review()
         self.scheduler.review()
 
     def _receive_own(self, message: Message) -> None:

@@ -58,6 +58,8 @@ class Committee(Struct, frozen=True, dict=True):
     """Members without a fresh card. They count among the t, and get no share."""
     class_keys: tuple[bytes, ...] = ()
     """With the class-group method, each member's published key: empty if it is absent."""
+    dispersal: bool = False
+    """Whether a key's dealings are dispersed (section L), and the votes on broadcasts short."""
 
     @property
     def n(self) -> int:

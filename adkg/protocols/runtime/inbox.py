@@ -19,6 +19,9 @@ STEP_SHARE = 1 << 16
 STEP_CHARGE = 1 << 10
 """Added to each frame's length for that purpose."""
 
+_LONG_FRAME = 1 << 13
+"""Such a frame is decoded again in its step, so that it does not wait in memory twice."""
+
 
 class Inbox:
     def __init__(
@@ -74,7 +77,7 @@ class Inbox:
         elif size > ALLOWANCE and size > self.room(sender):
             self.skip(sender, number, size)
         elif messages := self._if_new_and_due(sender, frame, name):
-            self._admit(Arrival(sender, frame, messages), name)
+            self._admit(Arrival(sender, frame, messages if size < _LONG_FRAME else None), name)
         else:
             self._deliver_singly(sender, frame, number, name)
 

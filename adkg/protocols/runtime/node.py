@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from adkg.crypto import digest
 from adkg.errors import UsageError
-from adkg.protocols.runtime.channel import Batch, Channel, Route
+from adkg.protocols.runtime.channel import Batch, Channel, Reviewer, Route
 from adkg.protocols.runtime.directory import Awaited, Explain
 from adkg.protocols.runtime.events import MAX_EVIDENCE, Event, Fault
 from adkg.protocols.runtime.executor import Progress
@@ -57,6 +57,8 @@ class Node:
         """Names this namespace to people."""
         self.paths = channel.paths
         self.directory = channel.directory
+        self.one_copy_of = channel.one_copy_of
+        """Gives equal bytes. For long public ones, which a host of many members may keep once."""
         self.anything = channel.scheduler.anything
         """Notified whenever any coroutine of the session has run."""
         self._channel = channel
@@ -163,9 +165,9 @@ class Node:
             for guest in self.guests:
                 self.send(guest, message)
 
-    def reviewer_of(self, batch: Batch) -> Callable[[], None]:
-        """A call that has the batch reviewed once the messages at hand have been handled."""
-        return partial(self._channel.to_review.setdefault, batch)
+    def reviewer_of(self, reviewer: Reviewer) -> Callable[[], None]:
+        """A call that brings a review once the messages at hand have been handled."""
+        return partial(self._channel.to_review.setdefault, reviewer)
 
     def flush_at_end(self, batch: Batch) -> None:
         """Have the batch's messages sent to every other member when this step ends."""

@@ -22,6 +22,8 @@ from adkg.protocols.runtime.node import Node
 from adkg.protocols.runtime.session import Entry, Frame, Session, Store
 
 _SENT_HASH_SIZE = 16
+_MOST_COPIED = 1 << 13
+"""Bytes for all that go into each peer's own frame. More are a frame that is kept only once."""
 _ARRAY_OF_TWO = b"\x92"
 
 
@@ -66,6 +68,7 @@ class Environment:
     tamperer: Tamperer | None = None
     around_step: Callable[[], AbstractAsyncContextManager[object]] = nullcontext
     """Encloses the computing of each step, for whoever measures it."""
+    one_copy_of: Callable[[bytes], bytes] = bytes
 
 
 class Diverged(Exception):
@@ -80,6 +83,7 @@ class Runner:
         self._environment = environment
         self._channel = Channel(committee.n, session.me, environment.executor)
         self._channel.on_submit = self._on_submit
+        self._channel.one_copy_of = environment.one_copy_of
         self.node = Node(self._channel, committee.sid, committee.t, committee.guests)
         self.inbox = Inbox(
             self._channel,
@@ -163,15 +167,18 @@ class Runner:
         """Nearly always one frame per peer. What goes to all alone is encoded once."""
         send = self._environment.send
         shared = pack(outbox.public)
+        goes_apart = sum(map(len, shared)) > _MOST_COPIED
         for peer in self.peers:
-            if peer <= outbox.n and peer not in outbox.private:
+            own = outbox.private.get(peer, [])
+            if peer <= outbox.n and (goes_apart or not own):
                 for frame in shared:
                     send(peer, frame)
             else:
-                for frame in pack(outbox.messages_for(peer)):
-                    send(peer, self._one_copy_of(frame))
+                own = outbox.messages_for(peer)
+            for frame in pack(own):
+                send(peer, self._kept_once(frame))
 
-    def _one_copy_of(self, frame: bytes) -> bytes:
+    def _kept_once(self, frame: bytes) -> bytes:
         """Frames are kept for resending, and any peer can ask for an outcome of many megabytes."""
         if len(frame) <= MAX_SHARED_FRAME:
             return frame

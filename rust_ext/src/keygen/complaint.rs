@@ -26,10 +26,13 @@ impl Party {
     }
 
     /// Succeed only if the complaint is upheld (rule B.8), which shows that the dealer is faulty.
+    /// Of a dispersed dealing it needs the victim's ciphertext, which the caller has found under
+    /// the root.
     pub fn verify_complaint<C: Curve>(
         &self,
         dealing: &Dealing<C>,
         (victim, complaint): Received,
+        dispersed: &[u8],
     ) -> Result<()> {
         self.parameters.check_member(victim)?;
         ensure(complaint.len() == COMPLAINT_SIZE, "the complaint has the wrong length")?;
@@ -37,7 +40,7 @@ impl Party {
         let shared = Ristretto255::decode_point(shared)?;
         self.complaint_statement(dealing, victim, shared).verify(proof)?;
 
-        let share = self.decrypt_share(dealing, victim, &shared);
+        let share = self.decrypt_share(dealing, victim, &shared, dispersed);
         let is_good = share.is_ok_and(|share| dealing.is_good_share(victim, &share));
         ensure(!is_good, "the share is good")
     }

@@ -16,6 +16,7 @@ use zeroize::Zeroizing;
 use super::layout::{BLINDER, Layout, PAIR, VALUE};
 use super::openings::{self, Claim};
 use super::pads::{decrypt, encrypt};
+use super::parameters::Parameters;
 use super::party::Party;
 use crate::algebra::wide::{Newton, WidePolynomial};
 use crate::curve::{Curve, Ristretto255, SCALAR_SIZE, Scalars};
@@ -163,8 +164,26 @@ impl Party {
     /// The same for each dealer and payload in turn, at less cost. No dealing affects the verdict
     /// on another.
     pub fn receive_dealings<C: Curve>(&self, payloads: Vec<(usize, Payload)>) -> Vec<Verdict<C>> {
-        let read = |(dealer, payload)| self.read_dealing::<C>(dealer, payload);
-        let dealings: Vec<_> = payloads.into_iter().map(read).collect();
+        let read = |(dealer, payload)| self.read_dealing(dealer, payload, Layout::new::<C>);
+        self.open_dealings(payloads.into_iter().map(read).collect(), &[])
+    }
+
+    /// The same for the common parts of dispersed dealings. `ciphertexts` has this member's of each,
+    /// which the caller has found under that root.
+    pub fn receive_dispersed<C: Curve>(
+        &self,
+        payloads: Vec<(usize, Payload)>,
+        ciphertexts: &[&[u8]],
+    ) -> Vec<Verdict<C>> {
+        let read = |(dealer, payload)| self.read_dealing(dealer, payload, Layout::dispersed::<C>);
+        self.open_dealings(payloads.into_iter().map(read).collect(), ciphertexts)
+    }
+
+    fn open_dealings<C: Curve>(
+        &self,
+        dealings: Vec<Result<Dealing<C>>>,
+        dispersed: &[&[u8]],
+    ) -> Vec<Verdict<C>> {
         let encoded: Vec<_> =
             dealings.iter().flatten().flat_map(Dealing::encoded_commitments).collect();
         let mut values = Commitment::<C>::evaluate_each(&encoded, self.me).into_iter();
@@ -180,7 +199,8 @@ impl Party {
                 self.verify_pledge::<C>(dealing.dealer, dealing.pledge(), constant)?;
             }
             let shared = self.decryption_key.shared_point(&dealing.ephemeral_key);
-            let share = self.decrypt_share(&dealing, self.me, &shared).ok();
+            let ciphertext = dispersed.get(position).copied().unwrap_or_default();
+            let share = self.decrypt_share(&dealing, self.me, &shared, ciphertext).ok();
             if let Some(share) = &share {
                 let secret = self.source_of_weights(&dealing, share);
                 claims.push(Claim::<C>::new(position, &expected, share, &secret));
@@ -199,9 +219,14 @@ impl Party {
 
     /// The public checks that need no commitment. The proof is sent without its nonce point, which
     /// must be computed in order to hash it, so proofs cannot be summed as openings are.
-    fn read_dealing<C: Curve>(&self, dealer: usize, payload: Payload) -> Result<Dealing<C>> {
+    fn read_dealing<C: Curve>(
+        &self,
+        dealer: usize,
+        payload: Payload,
+        layout_of: fn(&Parameters, usize) -> Layout,
+    ) -> Result<Dealing<C>> {
         self.parameters.check_dealer(dealer)?;
-        let layout = Layout::new::<C>(&self.parameters, dealer);
+        let layout = layout_of(&self.parameters, dealer);
         let bytes = (*payload).as_ref();
         // The length fixes the number of coefficients, and one more would raise the threshold.
         ensure(bytes.len() == layout.size(), "the dealing has the wrong length")?;
@@ -227,18 +252,21 @@ impl Party {
         share.iter().fold(hash, Hash::scalar::<C>)
     }
 
-    /// What `member` finds in a dealing, given the point that it shares with the dealer.
+    /// What `member` finds in a dealing, given the point that it shares with the dealer, and its
+    /// ciphertext if that was `dispersed`.
     pub(super) fn decrypt_share<C: Curve>(
         &self,
         dealing: &Dealing<C>,
         member: usize,
         shared: &RistrettoPoint,
+        dispersed: &[u8],
     ) -> Result<Scalars<C>> {
         let layout = &dealing.layout;
         let ephemeral_key = dealing.part(&layout.ephemeral_key);
         let pads = self.share_pads::<C>(dealing.dealer, member, ephemeral_key, shared);
-        if let Some(ciphertext) = layout.ciphertext(member) {
-            return decrypt::<C>(dealing.part(&ciphertext), pads);
+        if member >= layout.first_with_ciphertext {
+            let within = layout.ciphertext(member).map(|range| dealing.part(&range));
+            return decrypt::<C>(within.unwrap_or(dispersed), pads);
         }
         let mut share = pads;
         let offsets = dealing.part(&layout.offsets).chunks(SCALAR_SIZE);

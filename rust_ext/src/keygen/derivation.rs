@@ -23,7 +23,11 @@ pub struct Derivation<C: Curve, K: Twin<C>> {
 
 impl<C: Curve, K: Twin<C>> Derivation<C, K> {
     /// `commitments` are the `key_commitments` of each agreed dealer in turn.
-    pub fn new(party: &Party, dealers: Vec<usize>, commitments: Vec<u8>) -> Result<Self> {
+    pub fn new(
+        party: &Party,
+        dealers: Vec<usize>,
+        commitments: impl AsRef<[u8]> + Send + Sync + 'static,
+    ) -> Result<Self> {
         let transcript = Transcript::new(party.parameters, dealers, commitments)?;
         let randex_check = RandexCheck::new(&transcript, party);
         Ok(Self { transcript, randex_check, valid: Mutex::default() })

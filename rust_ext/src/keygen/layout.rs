@@ -11,6 +11,8 @@
 //! | offsets | For given secrets only: what members 1 to t + 1 add to their pads |
 //! | pledge | For an old holder only: the proof that it deals its true share |
 //!
+//! The *common part* of a dispersed dealing is the same without the ciphertexts, after their root.
+//!
 //! A share is `a, a', b, b', c`: a *pair* of a value and its blinder for each secret, then c.
 
 use std::ops::Range;
@@ -20,6 +22,7 @@ use super::pledge;
 use crate::curve::{Curve, SCALAR_SIZE};
 use crate::primitives::one_use_key::ENCRYPTION_KEY_SIZE;
 use crate::primitives::proof::PROOF_SIZE;
+use crate::wire::merkle::NODE_SIZE;
 
 /// The number of scalars in a pair.
 pub const PAIR: usize = 2;
@@ -31,6 +34,7 @@ pub const BLINDER: usize = 1;
 /// The shape of one dealer's dealing. The ranges are of its bytes.
 #[derive(Clone)]
 pub struct Layout {
+    pub is_dispersed: bool,
     pub secrets: usize,
     pub has_coin: bool,
     /// The number of scalars in a share.
@@ -42,13 +46,22 @@ pub struct Layout {
     pub coin_commitment: Range<usize>,
     pub ephemeral_key: Range<usize>,
     pub ephemeral_proof: Range<usize>,
-    ciphertexts: Range<usize>,
+    pub ciphertexts: Range<usize>,
     pub offsets: Range<usize>,
     pub pledge: Range<usize>,
 }
 
 impl Layout {
     pub fn new<C: Curve>(parameters: &Parameters, dealer: usize) -> Self {
+        Self::of::<C>(parameters, dealer, false)
+    }
+
+    /// That of the common part.
+    pub fn dispersed<C: Curve>(parameters: &Parameters, dealer: usize) -> Self {
+        Self::of::<C>(parameters, dealer, true)
+    }
+
+    fn of<C: Curve>(parameters: &Parameters, dealer: usize, is_dispersed: bool) -> Self {
         let Parameters { n, t, purpose, .. } = *parameters;
         let is_holder = parameters.is_old_holder(dealer);
         let secrets = if is_holder { 1 } else { parameters.secrets() };
@@ -57,15 +70,16 @@ impl Layout {
         let has_coin = dealer <= 2 * t + 1;
         let share_length = if has_coin { PAIR * secrets + 1 } else { PAIR * secrets };
         let commitment_size = parameters.commitment_size::<C>();
-        let ciphertexts = n - (t + 1);
+        let ciphertexts = if is_dispersed { 0 } else { n - (t + 1) };
 
-        let mut end = 0;
+        let mut end = if is_dispersed { NODE_SIZE } else { 0 };
         let mut next_part = |size: usize| {
             let start = end;
             end += size;
             start..end
         };
         Self {
+            is_dispersed,
             secrets,
             has_coin,
             share_length,
@@ -90,9 +104,10 @@ impl Layout {
         self.key_commitments.start..self.coin_commitment.end
     }
 
-    /// Where a member's ciphertext lies, if it has one.
+    /// Where a member's ciphertext lies, if this has one for it.
     pub fn ciphertext(&self, member: usize) -> Option<Range<usize>> {
-        let position = member.checked_sub(self.first_with_ciphertext)?;
+        let position =
+            member.checked_sub(self.first_with_ciphertext).filter(|_| !self.is_dispersed)?;
         let size = self.share_length * SCALAR_SIZE;
         let start = self.ciphertexts.start + position * size;
         Some(start..start + size)

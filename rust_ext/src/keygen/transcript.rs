@@ -16,6 +16,7 @@ use ff::Field;
 use group::Group;
 use zeroize::Zeroizing;
 
+use super::dealing::Payload;
 use super::layout::PAIR;
 use super::parameters::{Parameters, Purpose};
 use crate::algebra::domain::Domain;
@@ -43,7 +44,7 @@ pub struct Transcript<C: Curve> {
     /// The point of each member in turn.
     pub(super) xs: Vec<C::Scalar>,
     /// The encoded commitments A and B of each dealer in turn.
-    encoded_commitments: Vec<u8>,
+    encoded_commitments: Payload,
     /// The first point of each, which commits to the secret: the paper's u_d and v_d.
     secret_commitments: Vec<C::Point>,
     /// All the points of each, which only the search for a bad RANDEX needs.
@@ -53,7 +54,12 @@ pub struct Transcript<C: Curve> {
 }
 
 impl<C: Curve> Transcript<C> {
-    pub fn new(parameters: Parameters, dealers: Vec<usize>, commitments: Vec<u8>) -> Result<Self> {
+    pub fn new(
+        parameters: Parameters,
+        dealers: Vec<usize>,
+        encoded: impl AsRef<[u8]> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let commitments = encoded.as_ref();
         let Parameters { n, t, .. } = parameters;
         ensure(dealers.is_sorted_by(|a, b| a < b), "the dealers are not in order")?;
         for dealer in &dealers {
@@ -82,7 +88,7 @@ impl<C: Curve> Transcript<C> {
             holder_weights,
             xs: parameters.domain.points(n),
             secret_commitments: constants.collect::<Result<_>>()?,
-            encoded_commitments: commitments,
+            encoded_commitments: Box::new(encoded),
             dealt_coefficients: OnceLock::new(),
             share_commitments: OnceLock::new(),
         })
@@ -133,7 +139,7 @@ impl<C: Curve> Transcript<C> {
         let size = parameters.commitment_size::<C>();
         let secrets_used = polynomials.div_ceil(parameters.coefficients_per_secret());
         let mut by_dealer = Vec::with_capacity(self.dealers.len());
-        for encoded in self.encoded_commitments.chunks(parameters.secrets() * size) {
+        for encoded in self.encoded_commitments().chunks(parameters.secrets() * size) {
             by_dealer.push(decode_coefficients::<C>(encoded.chunks(size).take(secrets_used))?);
         }
 
@@ -196,7 +202,7 @@ impl<C: Curve> Transcript<C> {
         member: usize,
         mixer: C::Scalar,
     ) -> Result<Vec<C::Point>> {
-        let encoded = self.encoded_commitments.chunks(self.parameters.commitment_size::<C>());
+        let encoded = self.encoded_commitments().chunks(self.parameters.commitment_size::<C>());
         let decoded = self.dealt_coefficients.get_or_init(|| decode_coefficients::<C>(encoded));
         let dealt = decoded.as_ref().map_err(|error| *error)?;
 
@@ -273,6 +279,10 @@ impl<C: Curve> Transcript<C> {
             weights.extend(holder_weights.iter().map(|weight| of_constant * weight));
         }
         weights
+    }
+
+    fn encoded_commitments(&self) -> &[u8] {
+        (*self.encoded_commitments).as_ref()
     }
 
     /// The agreed dealers who are members, and so deal random secrets.

@@ -10,6 +10,7 @@ mod class_group;
 mod convert;
 mod curves;
 mod dispatch;
+mod dispersal;
 mod fragments;
 mod keygen;
 mod module;

@@ -14,6 +14,7 @@ mod _native {
         curves::{
             check_point, hash_to_curve, largest_scalar, multi_exp, point_size, verify_degree,
         },
+        dispersal::Dispersal,
         fragments::Code,
         keygen::coin::CoinKey,
         keygen::derivation::{Evaluation, Transcript},

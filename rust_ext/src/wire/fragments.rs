@@ -8,7 +8,7 @@ use ff::{Field, PrimeField};
 
 use super::received::Received;
 use crate::algebra::lagrange::Lagrange;
-use crate::algebra::polynomial::{dot, evaluate, point};
+use crate::algebra::polynomial::{dot, evaluate};
 use crate::primitives::hash::Hash;
 use crate::primitives::secret::Secret;
 use crate::{Result, ensure};
@@ -19,7 +19,8 @@ use crate::{Result, ensure};
 #[PrimeFieldReprEndianness = "little"]
 struct Symbol([u64; 1]);
 
-const FIELD_ORDER: u64 = (1 << 61) - 1;
+const FIELD_BITS: u32 = 61;
+const FIELD_ORDER: u64 = (1 << FIELD_BITS) - 1;
 /// A symbol carries so many bytes of the payload.
 const PAYLOAD_PER_SYMBOL: usize = 7;
 /// A symbol takes so many bytes of a fragment.
@@ -50,30 +51,51 @@ impl Code {
 
     /// The fragment of each of these members.
     pub fn encode(&self, payload: &[u8], members: &[usize]) -> Vec<Vec<u8>> {
-        let symbols: Vec<Symbol> = payload.chunks(PAYLOAD_PER_SYMBOL).map(to_symbol).collect();
-        let fragment = |member: &usize| {
-            let x = point(*member);
-            let polynomials = symbols.chunks(self.dimension);
-            polynomials.flat_map(|polynomial| evaluate(polynomial, x).to_repr().0).collect()
-        };
-        members.iter().map(fragment).collect()
+        let symbols: Vec<u64> = payload.chunks(PAYLOAD_PER_SYMBOL).map(to_word).collect();
+        let mut fragments = vec![Vec::with_capacity(self.fragment_size()); members.len()];
+        let xs: Vec<u64> = members.iter().map(|member| *member as u64 % FIELD_ORDER).collect();
+        for polynomial in symbols.chunks(self.dimension) {
+            // Horner's rule at all members side by side, so that no product waits for another.
+            let mut values = vec![0; xs.len()];
+            for coefficient in polynomial.iter().rev() {
+                for (value, x) in values.iter_mut().zip(&xs) {
+                    *value = fold(u128::from(*value) * u128::from(*x)) + coefficient;
+                }
+            }
+            for (fragment, value) in fragments.iter_mut().zip(values) {
+                fragment.extend((value % FIELD_ORDER).to_le_bytes());
+            }
+        }
+        fragments
+    }
+
+    /// The payload that exactly `dimension` fragments of distinct members give, right or wrong.
+    pub fn combine(&self, received: &[Received]) -> Result<Vec<u8>> {
+        let fragments = self.read(received);
+        let is_whole = fragments.len() == self.dimension && received.len() == self.dimension;
+        ensure(is_whole, "a payload needs t + 1 fragments")?;
+        Ok(self.interpolate(&fragments))
     }
 
     /// Decode the fragments of distinct members, correcting `(count - dimension) / 2` wrong ones.
     /// With more wrong than that the result may be wrong too, so the caller checks its digest.
     pub fn decode(&self, received: &[Received], seed: &Secret) -> Option<Vec<u8>> {
-        let mut fragments = Vec::with_capacity(received.len());
-        for &(member, bytes) in received {
-            if bytes.len() == self.fragment_size() {
-                let values = bytes.chunks(SYMBOL_SIZE).map(to_symbol).collect();
-                fragments.push(Fragment { member, values });
-            }
-        }
+        let mut fragments = self.read(received);
         for position in self.locate_errors(&fragments, seed)?.into_iter().rev() {
             fragments.remove(position);
         }
         fragments.truncate(self.dimension);
         Some(self.interpolate(&fragments))
+    }
+
+    /// Those that have the right length.
+    fn read(&self, received: &[Received]) -> Vec<Fragment> {
+        let whole = received.iter().filter(|(_, bytes)| bytes.len() == self.fragment_size());
+        let read = |&(member, bytes): &Received| Fragment {
+            member,
+            values: bytes.chunks(SYMBOL_SIZE).map(to_symbol).collect(),
+        };
+        whole.map(read).collect()
     }
 
     fn polynomials(&self) -> usize {
@@ -114,7 +136,18 @@ fn lagrange_of(fragments: &[Fragment]) -> Lagrange<Symbol> {
 
 /// Up to eight little-endian bytes, reduced into the field.
 fn to_symbol(bytes: &[u8]) -> Symbol {
+    Symbol::from(to_word(bytes) % FIELD_ORDER)
+}
+
+fn to_word(bytes: &[u8]) -> u64 {
     let mut word = [0; SYMBOL_SIZE];
     word[..bytes.len()].copy_from_slice(bytes);
-    Symbol::from(u64::from_le_bytes(word) % FIELD_ORDER)
+    u64::from_le_bytes(word)
+}
+
+/// A number of at most 2^61 + 2 for the same symbol as one below 2^123, since 2^61 stands for 1.
+#[inline]
+fn fold(product: u128) -> u64 {
+    let sum = (product as u64 & FIELD_ORDER) + (product >> FIELD_BITS) as u64;
+    (sum & FIELD_ORDER) + (sum >> FIELD_BITS)
 }

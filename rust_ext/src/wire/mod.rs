@@ -2,7 +2,9 @@
 
 mod ballots;
 pub mod bitmap;
+pub mod dispersal;
 pub mod fragments;
+pub mod merkle;
 pub mod noise;
 pub mod received;
 pub mod tally;

@@ -4,8 +4,9 @@ import pytest
 
 from adkg.crypto import CURVES, point_size
 from adkg.protocols.blocks import bitmap
-from adkg.protocols.blocks.acss import Sharings, _Checker
+from adkg.protocols.blocks.acss import Sharings
 from adkg.protocols.blocks.broadcast import Broadcasts, payload_digest
+from adkg.protocols.blocks.dealing_checker import DealingChecker
 from adkg.protocols.runtime.events import Fault
 from adkg.sim.messages import DEALINGS, Complain, Echo, Help, Propose, Ready
 from tests.support.stage import World
@@ -188,10 +189,6 @@ class CountingParty:
     def __getattr__(self, name):
         return getattr(self.party, name)
 
-    def receive_dealing(self, dealer, payload):
-        self.calls.append(dealer)
-        return self.party.receive_dealing(dealer, payload)
-
     def receive_dealings(self, payloads):
         self.calls.append(sorted(payloads))
         return self.party.receive_dealings(payloads)
@@ -224,7 +221,7 @@ def test_checking_a_steps_dealings_together_changes_no_message_and_no_blame(stag
     together, batches = run(None)
     alone, singles = run(Broadcasts)
     assert batches == [[1], list(range(2, 11))]
-    assert sorted(singles) == list(world.members)
+    assert sorted(singles) == [[j] for j in world.members]
     assert together.log == alone.log
     assert together.events == alone.events
     assert together.blamed(by=1) == {
@@ -237,18 +234,18 @@ def test_checking_a_steps_dealings_together_changes_no_message_and_no_blame(stag
 
 def test_a_dealing_that_is_proposed_after_it_was_delivered_is_checked_once():
     world = World()
-    checker = _Checker(party := CountingParty(world.party(1)))
+    checker = DealingChecker((party := CountingParty(world.party(1))).receive_dealings)
     late, other = world.party(2).deal(), world.party(3).deal()
     checker.check(2, late)
     checker.expect(2, late)
     checker.expect(3, other)
     checker.check(3, other)
-    assert party.calls == [2, [3]]
+    assert party.calls == [[2], [3]]
 
 
 def test_another_payload_does_not_get_the_verdict_on_the_one_that_was_checked_ahead():
     world = World()
-    checker = _Checker(world.party(1))
+    checker = DealingChecker(world.party(1).receive_dealings)
     good, bad = world.party(2).deal(), world.other_dealing(2, victims=[1])
     checker.expect(2, good)
     assert checker.check(2, bad)[1] is None

@@ -40,10 +40,10 @@ impl Party {
         &self,
         py: Python<'_>,
         dealers: Vec<usize>,
-        vectors: &[u8],
+        vectors: PyBackedBytes,
     ) -> Result<Transcript> {
         on_curves!(self.curve, C, K => self.run(py, |party| {
-            let derivation = Derivation::<C, K>::new(party, dealers, vectors.to_vec())?;
+            let derivation = Derivation::<C, K>::new(party, dealers, vectors)?;
             Ok(Transcript(Handle::new(derivation)))
         }))
     }

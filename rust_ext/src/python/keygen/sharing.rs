@@ -66,6 +66,13 @@ impl Party {
         on_work_curve!(self.curve, C => Ok(Layout::new::<C>(&self.parameters, dealer).size()))
     }
 
+    fn ciphertexts_in(&self, dealer: usize) -> Result<(usize, usize)> {
+        on_work_curve!(self.curve, C => {
+            let range = Layout::new::<C>(&self.parameters, dealer).ciphertexts;
+            Ok((range.start, range.end))
+        })
+    }
+
     #[pyo3(signature = (given=Vec::new()))]
     fn deal(&self, py: Python<'_>, given: Vec<PyBackedBytes>) -> Result<Vec<u8>> {
         on_work_curve!(self.curve, C => self.run(py, |party| {
@@ -103,16 +110,24 @@ impl Party {
         })
     }
 
+    #[pyo3(signature = (payloads, dispersed=None))]
     fn receive_dealings(
         &self,
         py: Python<'_>,
         payloads: Messages,
+        dispersed: Option<Messages>,
     ) -> Result<BTreeMap<usize, Verdict>> {
         let dealers: Vec<usize> = payloads.keys().copied().collect();
         let boxed = |(dealer, payload)| (dealer, Box::new(payload) as Payload);
         let payloads = payloads.into_iter().map(boxed).collect();
+        let ciphertexts: Option<Vec<&[u8]>> = dispersed.as_ref().map(|known| {
+            dealers.iter().map(|dealer| known.get(dealer).map_or(&[][..], |own| own)).collect()
+        });
         on_work_curve!(self.curve, C => {
-            let verdicts = self.run(py, |party| Ok(party.receive_dealings::<C>(payloads)))?;
+            let verdicts = self.run(py, |party| Ok(match &ciphertexts {
+                Some(ciphertexts) => party.receive_dispersed::<C>(payloads, ciphertexts),
+                None => party.receive_dealings::<C>(payloads),
+            }))?;
             let verdicts = verdicts.into_iter().map(|verdict| match verdict {
                 Ok(received) => Verdict::Passed(self.hold_received(received)),
                 Err(reason) => Verdict::Refused(reason.0),
@@ -131,15 +146,17 @@ impl Party {
         }))
     }
 
+    #[pyo3(signature = (dealing, victim, complaint, dispersed=&[][..]))]
     fn verify_complaint(
         &self,
         py: Python<'_>,
         dealing: &Dealing,
         victim: usize,
         complaint: &[u8],
+        dispersed: &[u8],
     ) -> Result<()> {
         on_work_curve!(self.curve, C => self.run(py, |party| {
-            party.verify_complaint(&*dealing.get::<C>()?, (victim, complaint))
+            party.verify_complaint(&*dealing.get::<C>()?, (victim, complaint), dispersed)
         }))
     }
 

@@ -48,7 +48,8 @@ fn good_dealing<C: Curve>(
     for &member in members {
         let (dealing, share) = ceremony.receive(member, dealer, bytes).ok()?;
         let complaint = ceremony.party(member).complain(&dealing);
-        let upheld = ceremony.party(2).verify_complaint(&dealing, (member, &complaint)).is_ok();
+        let upheld =
+            ceremony.party(2).verify_complaint(&dealing, (member, &complaint), &[]).is_ok();
         assert_eq!(upheld, share.is_none(), "the victim and the judge disagree");
         assert_eq!(share?[..], *ceremony.share(dealer, member), "a wrong share was taken");
         last = Some(dealing);
@@ -109,7 +110,7 @@ fn handover_cases<C: Curve, K: Twin<C>>() -> [Case; 3] {
 fn complaint_case<C: Curve>(ceremony: Ceremony<C>) -> Case {
     let dealing = ceremony.cheating_dealing();
     Case::strict(ceremony.party(4).complain(&dealing), move |bytes| {
-        ceremony.party(2).verify_complaint(&dealing, (4, bytes)).is_ok()
+        ceremony.party(2).verify_complaint(&dealing, (4, bytes), &[]).is_ok()
     })
 }
 

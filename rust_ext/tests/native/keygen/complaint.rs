@@ -22,7 +22,7 @@ fn a_complaint_cannot_frame_an_honest_dealer<C: Curve>() {
     let of_another_dealer = ceremony.party(4).complain(ceremony.dealing(3));
     for complaint in [of_another_member, of_another_dealer] {
         for victim in [0, 4, 5] {
-            assert!(judge.verify_complaint(honest, (victim, &complaint)).is_err());
+            assert!(judge.verify_complaint(honest, (victim, &complaint), &[]).is_err());
         }
     }
 }

@@ -58,7 +58,7 @@ fn victims<C: Curve>(ceremony: &Ceremony<C>, payload: &[u8]) -> Vec<usize> {
     let is_victim = |j: &usize| {
         let (dealing, share) = ceremony.receive(*j, 1, payload).unwrap();
         let complaint = ceremony.party(*j).complain(&dealing);
-        let verdict = ceremony.party(2).verify_complaint(&dealing, (*j, &complaint));
+        let verdict = ceremony.party(2).verify_complaint(&dealing, (*j, &complaint), &[]);
         assert_eq!(verdict.is_ok(), share.is_none());
         share.is_none()
     };

@@ -147,7 +147,8 @@ fn a_bad_offset_spoils_the_first_shares_and_complaints_are_upheld<C: Curve>() {
         for member in 1..=4 {
             let (dealing, share) = ceremony.receive(member, 5, &payload).unwrap();
             let complaint = ceremony.party(member).complain(&dealing);
-            let upheld = ceremony.party(3).verify_complaint(&dealing, (member, &complaint)).is_ok();
+            let upheld =
+                ceremony.party(3).verify_complaint(&dealing, (member, &complaint), &[]).is_ok();
             assert_eq!((share.is_none(), upheld), (member <= 2, member <= 2));
         }
     }
