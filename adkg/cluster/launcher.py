@@ -15,7 +15,8 @@ from adkg.ceremony.key import Key
 from adkg.ceremony.method import PEDERSEN
 from adkg.ceremony.plan import plan
 from adkg.cluster import parcels
-from adkg.cluster.process import Orders
+from adkg.cluster.forking import WarmProcess
+from adkg.cluster.lines import Orders
 from adkg.cluster.processes import NODE_COMMAND, Processes
 from adkg.errors import UsageError
 from adkg.home import storage
@@ -75,7 +76,7 @@ def launch(
     timeout: float = math.inf,
     command: Sequence[str] = NODE_COMMAND,
 ) -> Report:
-    """A key generation. `command` must end in `process.main`."""
+    """A key generation. `command` runs once, and must end in `process.main`."""
     with _cluster(setup, trial, out, trace, on_phase, timeout, command) as (folder, processes):
         keys = {j: _unsealed(Home(folder / f"node-{j}").key()) for j in trial.honest(setup.n)}
         record = report.agreed_record(keys)
@@ -121,7 +122,8 @@ def _cluster(
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="adkg-")))
         else:
             folder = stack.enter_context(out_folder.filling(out, other_names=("ceremony.toml",)))
-        command = [*command, str(folder)]
+        # It does its imports while the homes are being made.
+        warm = stack.enter_context(WarmProcess([*command, str(folder)]))
         # The ports are bound here, so none can be lost to a race. A silent member's never listens.
         sockets = {j: stack.enter_context(socket.socket()) for j in range(1, setup.n + 1)}
         homes = {j: _make_home(folder / f"node-{j}", sockets[j], setup) for j in sockets}
@@ -136,12 +138,11 @@ def _cluster(
         )
         storage.write(folder / "ceremony.toml", ceremony.to_toml())
 
-        with Processes(ceremony.committee, trial, command, on_phase, traced) as processes:
+        with Processes(ceremony.committee, trial, warm, on_phase, traced) as processes:
             for j in sorted(homes.keys() - trial.silent):
                 orders = Orders(
                     home=str(homes[j].path),
                     ceremony=str(folder / "ceremony.toml"),
-                    listener=sockets[j].fileno(),
                     trial=parcel,
                     is_traced=traced is not None,
                     tells_of_rest=may_stall,

@@ -1,8 +1,10 @@
 """One process of a local cluster: a measured member, with a line to the launcher.
 
-The launcher writes the `Orders`, and later the time of the common start. The process answers with
-`Update` lines. If its standard input closes, the launcher is gone, and it stops. Its one
-argument, if any, is the cluster's temporary folder, which it then removes in the launcher's stead.
+`main` begins in the warm process, and goes on in each node that is forked from it.
+
+The launcher writes the `Orders`, and later the time of the common start. The node answers with
+`Update` lines. If its standard input closes, the launcher is gone, and it stops. The last argument
+is the cluster's temporary folder, which it then removes in the launcher's stead.
 """
 
 import asyncio
@@ -15,13 +17,13 @@ from typing import NoReturn
 
 import msgspec
 import uvloop
-from msgspec import Struct
 
 from adkg.ceremony.ceremony import Ceremony
 from adkg.cluster import parcels
+from adkg.cluster.forking import fork_nodes
 from adkg.cluster.gauge import Probe
+from adkg.cluster.lines import Orders, Update
 from adkg.cluster.member import MeasuredMember
-from adkg.cluster.parcels import Parcel
 from adkg.cluster.program_member import MeasuredProgramMember, measured_member
 from adkg.cluster.rest import watch_for_rest
 from adkg.errors import UsageError
@@ -30,7 +32,6 @@ from adkg.home.home import Home
 from adkg.node.host import HostedSession
 from adkg.node.tasks import for_ever
 from adkg.node.tuning import tune_process
-from adkg.protocols.runtime.directory import Awaited
 from adkg.protocols.runtime.events import Phase
 from adkg.sim.mistakes import explained
 from adkg.sim.recorder import Note
@@ -39,35 +40,6 @@ from adkg.sim.trial import Trial
 
 _line = 1
 """The descriptor on which the launcher listens."""
-
-
-class Orders(Struct, kw_only=True):
-    home: str
-    ceremony: str
-    listener: int
-    """The descriptor of a socket that is listening already."""
-    trial: Parcel
-    is_traced: bool = False
-    tells_of_rest: bool = False
-    """Whether to say when nothing has happened for a while, since the run may have stalled."""
-
-
-class Update(Struct, omit_defaults=True):
-    started: bool = False
-    linked: bool = False
-    phase: Phase | None = None
-    seconds: float = 0.0
-    """Since the common start, when it entered that phase."""
-    report: NodeReport | None = None
-    setup: NodeReport | None = None
-    result: Parcel | None = None
-    """With the report of a program's member, as is `setup`."""
-    is_at_rest: bool | None = None
-    waits: list[Awaited] = []
-    """Of a member that is at rest."""
-    error: str | None = None
-    notes: list[Note] = []
-    """For a trace. They are told as they come, since the process may be killed at any time."""
 
 
 class _Launcher:
@@ -131,8 +103,7 @@ class _Launcher:
 
 def _orphaned() -> NoReturn:
     # Each process does this after its own last write, so the last of them leaves nothing.
-    for scratch in sys.argv[1:]:
-        shutil.rmtree(scratch, ignore_errors=True)
+    shutil.rmtree(sys.argv[-1], ignore_errors=True)
     os._exit(1)
 
 
@@ -143,7 +114,7 @@ def _tell(update: Update) -> None:
         _orphaned()
 
 
-async def _serve(orders: Orders, trial: Trial, probe: Probe | None) -> None:
+async def _serve(orders: Orders, listener: int, trial: Trial, probe: Probe | None) -> None:
     launcher = _Launcher(orders)
     launcher.member = measured_member(
         Home(orders.home),
@@ -153,7 +124,7 @@ async def _serve(orders: Orders, trial: Trial, probe: Probe | None) -> None:
         probe=probe,
         notes=launcher if orders.is_traced else None,
     )
-    await launcher.member.run(socket.socket(fileno=orders.listener))
+    await launcher.member.run(socket.socket(fileno=listener))
 
 
 def _keep_line_apart() -> None:
@@ -165,15 +136,19 @@ def _keep_line_apart() -> None:
 
 
 def main(probe: Probe | None = None) -> None:
-    _keep_line_apart()
+    """Each node gets its own copy of the probe."""
     tune_process()
+    listener = fork_nodes()
+    if listener is None:
+        _orphaned()
+    _keep_line_apart()
     _tell(Update(started=True))
     line = sys.stdin.buffer.readline()
     if not line:
         _orphaned()
     orders = msgspec.json.decode(line, type=Orders)
     try:
-        uvloop.run(_serve(orders, parcels.load_and_unpack(orders.trial), probe))
+        uvloop.run(_serve(orders, listener, parcels.load_and_unpack(orders.trial), probe))
     except Exception as error:  # noqa: BLE001
         _tell(Update(error=explained(error) or _unexpected(error)))
         sys.exit(1)

@@ -5,17 +5,17 @@ import os
 import selectors
 import signal
 import socket
-import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from typing import Any, Self
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from typing import Any, NamedTuple, Self
 
 import msgspec
 
 from adkg.cluster import parcels
-from adkg.cluster.process import Orders, Update
+from adkg.cluster.forking import WarmProcess, WarmProcessEnded
+from adkg.cluster.lines import Orders, Update
 from adkg.home import storage
 from adkg.protocols.runtime import stall
 from adkg.protocols.runtime.committee import Committee
@@ -31,10 +31,16 @@ NODE_COMMAND = (sys.executable, "-P", "-m", "adkg.cluster.process")
 
 _BACKLOG = 1024
 _READ_SIZE = 1 << 16
+_DYING_SECONDS = 10.0
 
 
 class TookTooLong(report.Unfinished):
     """The cluster was stopped at its time limit."""
+
+
+class _Process(NamedTuple):
+    pid: int
+    stdin: int
 
 
 class Processes:
@@ -44,7 +50,7 @@ class Processes:
         self,
         committee: Committee,
         trial: Trial,
-        command: Sequence[str],
+        warm: WarmProcess,
         on_phase: OnPhase | None,
         trace: Trace | None = None,
     ) -> None:
@@ -59,12 +65,14 @@ class Processes:
         self._at_rest: dict[int, list[Awaited]] = {}
         self._crashed: set[int] = set()
         self._faulty = faulty
-        self._command = command
+        self._warm = warm
         self._on_phase = on_phase
         self._trace = trace
-        self._processes: dict[int, subprocess.Popen[bytes]] = {}
+        self._processes: dict[int, _Process] = {}
         self._orders: dict[int, Orders] = {}
+        self._pipes = ExitStack()
         self._selector = selectors.DefaultSelector()
+        self._selector.register(warm, selectors.EVENT_READ)
         self._started: set[int] = set()
         self._linked: set[int] = set()
         self._started_at: float | None = None
@@ -73,34 +81,31 @@ class Processes:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for process in self._processes.values():
-            process.kill()
-        try:
+        with self._pipes, self._selector:
+            self._warm.stop()
+            self._selector.unregister(self._warm)
             if self._trace:
-                self._end_trace(self._trace)
-        finally:
-            for process in self._processes.values():
-                with process:  # Closes its pipes, and waits for it.
-                    pass
-            self._selector.close()
+                self._trace.ended_at = ended_at = time.monotonic()
+                self._trace.started_at = ended_at if self._started_at is None else self._started_at
+            self._drain()
 
     def start(self, j: int, listener: socket.socket, orders: Orders) -> None:
         # So that `adkg sign` can listen on the same port straight afterwards.
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.listen(_BACKLOG)
-        process = subprocess.Popen(
-            self._command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            bufsize=0,
-            pass_fds=[listener.fileno()],
-            process_group=0,  # Ctrl-C reaches the launcher alone, which then ends them.
-        )
-        self._processes[j] = process
+        with listener, ExitStack() as theirs:
+            their_stdin, stdin = _pipe(reader=theirs, writer=self._pipes)
+            stdout, their_stdout = _pipe(reader=self._pipes, writer=theirs)
+            self._selector.register(stdout, selectors.EVENT_READ, (j, bytearray()))
+            try:
+                pid = self._warm.fork(their_stdin, their_stdout, listener.fileno())
+            except WarmProcessEnded:
+                raise self._warm_failure() from None
+            except OSError as error:
+                cause = f"its process could not start: {error.strerror}. Use fewer nodes."
+                raise self._failure(j, cause) from None
+        self._processes[j] = _Process(pid, stdin)
         self._orders[j] = orders
-        listener.close()
-        assert process.stdout is not None
-        self._selector.register(process.stdout, selectors.EVENT_READ, (j, bytearray()))
 
     def run(self, timeout: float) -> None:
         """Return when every honest member has reported."""
@@ -117,10 +122,8 @@ class Processes:
         self._follow(lambda: all(node.status != "failed" for node in self.nodes.values()), deadline)
 
     def _write(self, j: int, line: bytes) -> None:
-        stdin = self._processes[j].stdin
-        assert stdin is not None
         with suppress(BrokenPipeError):  # Its death is noticed on the other pipe.
-            storage.write_all(stdin.fileno(), line + b"\n")
+            storage.write_all(self._processes[j].stdin, line + b"\n")
 
     def _follow(self, is_over: Callable[[], bool], deadline: float = math.inf) -> None:
         while not is_over():
@@ -131,11 +134,16 @@ class Processes:
                 self._read(key)
 
     def _read(self, key: selectors.SelectorKey) -> None:
+        if key.fileobj is self._warm:
+            raise self._warm_failure()
         j, unread = key.data
         data = os.read(key.fd, _READ_SIZE)
         if not data:
             self._selector.unregister(key.fileobj)
-            code = self._processes[j].wait()
+            try:
+                code = self._warm.wait(self._processes[j].pid)
+            except WarmProcessEnded:
+                raise self._warm_failure() from None
             if code or j not in self._faulty:
                 raise self._failure(j, _ending(code))
             self._crashed.add(j)
@@ -143,19 +151,22 @@ class Processes:
         for update in _updates(unread, data):
             self._on_update(j, update)
 
-    def _end_trace(self, trace: Trace) -> None:
-        """Take the notes that the killed processes have left in their pipes."""
-        trace.ended_at = time.monotonic()
-        trace.started_at = trace.ended_at if self._started_at is None else self._started_at
-        for key in self._selector.get_map().values():
-            j, unread = key.data
-            self._processes[j].wait()
-            os.set_blocking(key.fd, False)
-            # An interruption may have come between reading part of a line and keeping it.
-            with suppress(BlockingIOError, msgspec.DecodeError):
-                while data := os.read(key.fd, _READ_SIZE):
-                    for update in _updates(unread, data):
-                        trace.notes += update.notes
+    def _drain(self) -> None:
+        """Take the notes that the killed nodes have left, until their pipes close.
+
+        If the warm process has died, only that shows that they no longer write to their homes.
+        """
+        while self._selector.get_map() and (ready := self._selector.select(_DYING_SECONDS)):
+            for key, _ in ready:
+                data = os.read(key.fd, _READ_SIZE)
+                if not data:
+                    self._selector.unregister(key.fileobj)
+                elif self._trace:
+                    _, unread = key.data
+                    # An interruption may have come between reading part of a line and keeping it.
+                    with suppress(msgspec.DecodeError):
+                        for update in _updates(unread, data):
+                            self._trace.notes += update.notes
 
     def _on_update(self, j: int, update: Update) -> None:
         if self._trace:
@@ -206,11 +217,24 @@ class Processes:
         text = f"node {j} failed: {cause.rstrip()}{gap}The other nodes have been stopped."
         return report.Unfinished(text, self._summary())
 
+    def _warm_failure(self) -> report.Unfinished:
+        cause = _ending(self._warm.stop())
+        text = f"the nodes' parent failed: {cause} The nodes have been stopped."
+        return report.Unfinished(text, self._summary())
+
     def _summary(self) -> dict[str, object]:
         nodes = list(self.nodes.values())
         if isinstance(self._trial.subject, KeyProtocol):
             return report.summary(self._committee, nodes, None)
         return outputs.summary(self._committee, nodes, self._trial.seed)
+
+
+def _pipe(*, reader: ExitStack, writer: ExitStack) -> tuple[int, int]:
+    """Each end closes with its stack."""
+    read_end, write_end = os.pipe()
+    reader.callback(os.close, read_end)
+    writer.callback(os.close, write_end)
+    return read_end, write_end
 
 
 def _updates(unread: bytearray, data: bytes) -> Iterator[Update]:

@@ -14,14 +14,18 @@ from tests.support.commands import COMMAND, environment, finish, heed_ctrl_c, wa
 pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="needs Linux's /proc")
 
 
-def nodes_under(folder):
-    """The live node processes, known by the temporary folder on their command lines."""
+def processes_under(folder):
+    """The warm process and the live nodes, known by the temporary folder on their command lines."""
     found = []
     for path in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             if f"adkg.cluster.process\0{folder}/".encode() in (path / "cmdline").read_bytes():
                 found.append(int(path.name))
     return found
+
+
+def parent_of(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
 
 
 @pytest.fixture(params=["starting", "under way"])
@@ -36,15 +40,15 @@ def cluster(request, tmp_path):
         preexec_fn=heed_ctrl_c,
     ) as launcher:
         try:
-            wait_for(lambda: len(nodes_under(tmp_path)) == 4)
-            nodes = nodes_under(tmp_path)
+            wait_for(lambda: len(processes_under(tmp_path)) == 5)
+            nodes = [pid for pid in processes_under(tmp_path) if parent_of(pid) != launcher.pid]
             if request.param == "under way":
                 assert "under way" in launcher.stderr.readline()
             os.kill(nodes[0], signal.SIGSTOP)
             yield launcher, nodes
         finally:
             launcher.kill()
-            for node in nodes_under(tmp_path):
+            for node in processes_under(tmp_path):
                 with suppress(ProcessLookupError):
                     os.kill(node, signal.SIGKILL)
 
@@ -54,16 +58,35 @@ def test_interrupted_launcher_cleans_up_before_it_exits(cluster, tmp_path, name)
     launcher, _ = cluster
     launcher.send_signal(getattr(signal, name))
     finish(launcher, status=1)
-    assert nodes_under(tmp_path) == []
+    assert processes_under(tmp_path) == []
     assert list(tmp_path.iterdir()) == []
 
 
-def test_nodes_clean_up_after_a_killed_launcher(cluster, tmp_path):
-    launcher, nodes = cluster
+def test_a_killed_launcher_leaves_nothing_though_a_node_is_paused(cluster, tmp_path):
+    launcher, _ = cluster
     launcher.kill()
-    with suppress(ProcessLookupError):
-        os.kill(nodes[0], signal.SIGCONT)
-    wait_for(lambda: not nodes_under(tmp_path))
+    wait_for(lambda: not processes_under(tmp_path))
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("cluster", ["under way"], indirect=True)
+def test_nodes_clean_up_when_the_launcher_and_the_warm_process_are_both_killed(cluster, tmp_path):
+    launcher, nodes = cluster
+    warm = parent_of(nodes[0])
+    launcher.send_signal(signal.SIGSTOP)
+    os.kill(nodes[0], signal.SIGCONT)
+    os.kill(warm, signal.SIGKILL)
+    launcher.kill()
+    wait_for(lambda: not processes_under(tmp_path))
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_death_of_the_warm_process_ends_the_run_and_is_reported(cluster, tmp_path):
+    launcher, nodes = cluster
+    os.kill(parent_of(nodes[0]), signal.SIGKILL)
+    _, err = finish(launcher, status=1)
+    assert "the nodes' parent failed: its process was killed" in err
+    assert processes_under(tmp_path) == []
     assert list(tmp_path.iterdir()) == []
 
 
@@ -75,5 +98,5 @@ def test_death_of_a_node_ends_the_run_and_is_reported(cluster, tmp_path):
     report = json.loads(out)
     assert report["public_key"] is None
     assert "failed" in {node["status"] for node in report["nodes"]}
-    assert nodes_under(tmp_path) == []
+    assert processes_under(tmp_path) == []
     assert list(tmp_path.iterdir()) == []

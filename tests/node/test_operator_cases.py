@@ -100,7 +100,8 @@ def test_timing_assumption_none_with_64_members_and_one_paused_for_a_minute(tmp_
     with subprocess.Popen([*command, "--out", tmp_path / "out"], **pipes) as launcher:
         try:
             assert any("under way" in line for line in launcher.stderr)
-            children = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text()
+            warm = int(Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text())
+            children = Path(f"/proc/{warm}/task/{warm}/children").read_text()
             paused = os.pidfd_open(int(children.split()[-1]))
             try:
                 signal.pidfd_send_signal(paused, signal.SIGSTOP)
