@@ -16,6 +16,7 @@ from adkg.ceremony.method import PEDERSEN
 from adkg.ceremony.plan import plan
 from adkg.cluster import parcels
 from adkg.cluster.forking import WarmProcess
+from adkg.cluster.homes import make_homes, remove_homes
 from adkg.cluster.lines import Orders
 from adkg.cluster.processes import NODE_COMMAND, Processes
 from adkg.errors import UsageError
@@ -120,13 +121,14 @@ def _cluster(
         traced = stack.enter_context(tracing(trace, out=out, variant=trial.variant))
         if out is None:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="adkg-")))
+            stack.callback(remove_homes, folder)
         else:
             folder = stack.enter_context(out_folder.filling(out, other_names=("ceremony.toml",)))
         # It does its imports while the homes are being made.
         warm = stack.enter_context(WarmProcess([*command, str(folder)]))
         # The ports are bound here, so none can be lost to a race. A silent member's never listens.
         sockets = {j: stack.enter_context(socket.socket()) for j in range(1, setup.n + 1)}
-        homes = {j: _make_home(folder / f"node-{j}", sockets[j], setup) for j in sockets}
+        homes = make_homes(folder, sockets, setup.class_group)
         ceremony = plan(
             [home.card() for home in homes.values()],
             t=setup.t,
@@ -150,14 +152,6 @@ def _cluster(
                 processes.start(j, sockets[j], orders)
             processes.run(timeout)
         yield folder, processes
-
-
-def _make_home(path: Path, listener: socket.socket, setup: Setup) -> Home:
-    listener.bind(("127.0.0.1", 0))
-    address = f"127.0.0.1:{listener.getsockname()[1]}"
-    return Home.create(
-        path, name=path.name, address=address, passphrase=None, class_group=setup.class_group
-    )
 
 
 def _unsealed(key: Key) -> Key:

@@ -4,12 +4,14 @@ import errno
 import subprocess
 import sys
 import tempfile
+import time
 
 import pytest
 
 from adkg import disk
+from adkg.home.home import Home
 from adkg.sim.faults import FAULTS
-from tests.support.commands import adkg, adkg_json, refusal
+from tests.support.commands import adkg, adkg_json, refusal, wait_for
 from tests.support.shared_files import shared_file
 
 slow = pytest.mark.slow
@@ -102,6 +104,26 @@ def test_out_on_a_full_disk_names_the_cause(tmp_path, monkeypatch):
 
     monkeypatch.setattr(disk, "probe", full)
     assert "(No space left on device)" in refusal("local", "--out", tmp_path)
+
+
+def test_interruption_waits_for_the_homes_that_are_being_made(tmp_path, monkeypatch):
+    create = Home.create
+    begun, made = [], []
+
+    def create_slowly(path, **options):
+        if path.name == "node-1":
+            wait_for(lambda: begun)
+            raise KeyboardInterrupt
+        begun.append(path)
+        time.sleep(0.2)
+        home = create(path, **options)
+        made.append(path)
+        return home
+
+    monkeypatch.setattr(Home, "create", create_slowly)
+    adkg("local", "--out", tmp_path, status=1)
+    assert sorted(made) == sorted(begun)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_cluster_too_large_for_memory_is_refused(monkeypatch):
