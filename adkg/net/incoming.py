@@ -7,6 +7,8 @@ from adkg.net.packets import MAX_ASKED
 _MOST_AHEAD = 1024
 """Frames past a gap that are remembered. Any further ones would merely come twice after a cut."""
 
+_NONE: frozenset[int] = frozenset()
+
 
 class Incoming:
     __slots__ = (
@@ -26,9 +28,9 @@ class Incoming:
         """The first frame of that run which has not arrived."""
         self.has_gone_back = False
         """Whether `position` has ever been moved back in that run."""
-        self.wanted: frozenset[int] = frozenset()
+        self.wanted: frozenset[int] = _NONE
         """Frames that arrived too early to be kept, and have been asked for again."""
-        self._ahead: frozenset[int] = frozenset()
+        self._ahead: frozenset[int] = _NONE
         self._furthest_run = -1
         self._furthest = 0
         """The highest number seen of that run, even if the frame overtook the run's OPEN."""
@@ -41,7 +43,7 @@ class Incoming:
         self.run = run
         self.position = 0
         self.has_gone_back = False
-        self._ahead = frozenset()
+        self._ahead = _NONE
 
     def arrived(self, run: int, number: int) -> None:
         if number in self.wanted:
@@ -68,6 +70,6 @@ class Incoming:
         if onwards is not None:
             self.position = min(self.position, onwards)
             self.has_gone_back = True
-            self._ahead = frozenset()
+            self._ahead = _NONE
             self.wanted = frozenset(number for number in self.wanted if number < onwards)
         return onwards

@@ -19,6 +19,7 @@ STEP_SHARE = 1 << 16
 STEP_CHARGE = 1 << 10
 """Added to each frame's length for that purpose."""
 
+_SHORT_FRAME = 256
 _LONG_FRAME = 1 << 13
 """Such a frame is decoded again in its step, so that it does not wait in memory twice."""
 
@@ -71,7 +72,7 @@ class Inbox:
         if sender in self.flooders:
             return
         size = len(frame)
-        name = frame if size < DIGEST_SIZE else _name_of(frame)
+        name = _name_of(frame)
         if name in self._seen[sender]:
             self.duplicates += 1
         elif size > ALLOWANCE and size > self.room(sender):
@@ -196,5 +197,6 @@ class Inbox:
 
 
 def _name_of(frame: bytes) -> bytes:
-    """Most frames are shorter than a digest, and can stand for themselves."""
-    return frame if len(frame) < DIGEST_SIZE else sha256(frame).digest()
+    """Most frames are short, and stand for themselves unless they could pass for a digest."""
+    size = len(frame)
+    return frame if size < _SHORT_FRAME and size != DIGEST_SIZE else sha256(frame).digest()
