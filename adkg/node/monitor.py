@@ -20,6 +20,10 @@ log.addHandler(logging.NullHandler())
 
 _SAVE_SECONDS = 0.5
 """The least time between two saves of the status."""
+
+_SECONDS_PER_PEER = 1 / 32
+_MOST_SAVE_SECONDS = 5.0
+"""A status has an entry for each peer, so a large committee's is saved less often."""
 _RECOUNT_SECONDS = 2.0
 """The counters change without an event, so they are looked at this often."""
 _QUIET_SECONDS = 2.0
@@ -203,6 +207,7 @@ class Monitor:
     async def watch(self) -> None:
         """Keep the saved status fresh, and log the links whose lines were held back."""
         saved = None
+        rest = max(_SAVE_SECONDS, self._ledger.ceremony.n * _SECONDS_PER_PEER)
         while True:
             self._has_news.clear()
             self._link_lines.clear()
@@ -211,7 +216,7 @@ class Monitor:
             status = self.status()
             if status != saved and self._ledger.save_status(status):
                 saved = status
-            await asyncio.sleep(_SAVE_SECONDS)
+            await asyncio.sleep(min(rest, _MOST_SAVE_SECONDS))
             with suppress(TimeoutError):
                 async with asyncio.timeout(_RECOUNT_SECONDS):
                     await self._has_news.wait()
