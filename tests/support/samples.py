@@ -53,6 +53,19 @@ MESSAGES = (
 
 LATER_MESSAGES = (m.Complete(bytes(range(32))),)
 
+DISPERSAL = SAMPLES.parent / "dispersal"
+"""Ceremonies of file version 3, and the messages that only they have."""
+DISPERSAL_MESSAGES = (
+    m.ShortEcho(b"\x05", bytes(range(32)), topic=m.PROPOSALS),
+    m.ShortReady(b"\x05", bytes(range(32))),
+    m.Spell(True, b"\x04"),
+    m.Piece(300, b"piece"),
+    m.Gather(2),
+    m.Fragment(2, b"proof"),
+    m.ComplainWithCiphertext(4, b"proof", b"ciphertext"),
+    m.Denounce(3),
+)
+
 _SID = bytes(range(32))
 PACKETS = {
     "OPEN": packets.Open(
