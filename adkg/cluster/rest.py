@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from adkg.cluster.gauge import Gauge
 from adkg.node.host import HostedSession
-from adkg.protocols.runtime.runner import Timing
+from adkg.protocols.runtime.timing import Timing
 
 _LOOK_SECONDS = 0.5
 _LEAST_LOOKS = 8

@@ -27,8 +27,9 @@ from adkg.net.transport import Transport, TransportCarrier
 from adkg.node.executor import Threads
 from adkg.node.tasks import Work, first_of
 from adkg.protocols.runtime.events import Event
-from adkg.protocols.runtime.runner import Environment, Runner, Tamperer, Timing
+from adkg.protocols.runtime.runner import Environment, Runner, Tamperer
 from adkg.protocols.runtime.session import Session
+from adkg.protocols.runtime.timing import Timing
 
 T = TypeVar("T")
 
@@ -182,6 +183,7 @@ class Host:
             timing=options.timing or Timing.for_size(committee.n),
             executor=threads,
             pause=pause,
+            clock=time.monotonic,
             tamperer=options.tamperer,
             around_step=options.around_step,
         )

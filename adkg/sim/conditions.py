@@ -6,7 +6,7 @@ from typing import Self
 from msgspec import Struct
 
 from adkg.errors import Option, UsageError
-from adkg.protocols.runtime.runner import Timing
+from adkg.protocols.runtime.timing import Timing
 from adkg.sim.wan import check_wan
 
 _LEAST_MBIT = 0.001

@@ -168,6 +168,7 @@ class SimulatedHost:
             observe=observe,
             timing=self._conditions.timing() or self._schedule.step_timing(),
             pause=self._loop.pause,
+            clock=self._loop.time if member.around_step else None,
             tamperer=tamperer and _Metered(tamperer, self._as_faulty),
             around_step=member.step,
             one_copy_of=self._one_copy_of,

@@ -11,7 +11,7 @@ from adkg.crypto import InvalidData
 from adkg.errors import Option, UsageError
 from adkg.protocols.blocks import bitmap
 from adkg.protocols.runtime.directory import Directory
-from adkg.protocols.runtime.runner import Timing
+from adkg.protocols.runtime.timing import Timing
 from adkg.sim import messages
 from adkg.sim.makers import class_of, made_with, warn_if_no_hook
 from adkg.sim.messages import Message, Step

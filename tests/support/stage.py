@@ -16,8 +16,9 @@ from adkg.protocols.dkg.roles import generate, hand_over_and_retire
 from adkg.protocols.runtime.committee import Committee, Holders, resolve_thresholds
 from adkg.protocols.runtime.events import Blame
 from adkg.protocols.runtime.message import vocabulary_of
-from adkg.protocols.runtime.runner import Environment, Runner, Timing
+from adkg.protocols.runtime.runner import Environment, Runner
 from adkg.protocols.runtime.session import Session
+from adkg.protocols.runtime.timing import Timing
 from adkg.sim import messages
 from adkg.sim.clock import VirtualLoop
 

@@ -9,9 +9,9 @@ from collections.abc import Awaitable, Callable, Collection, Iterable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Protocol, Self
+from typing import Protocol
 
-from msgspec import Struct, msgpack
+from msgspec import msgpack
 
 from adkg.protocols.runtime.channel import Arrival, Channel, Outbox
 from adkg.protocols.runtime.events import Blame, Event, Fault
@@ -20,29 +20,12 @@ from adkg.protocols.runtime.inbox import Inbox
 from adkg.protocols.runtime.message import MAX_SHARED_FRAME, pack
 from adkg.protocols.runtime.node import Node
 from adkg.protocols.runtime.session import Entry, Frame, Session, Store
+from adkg.protocols.runtime.timing import Timing
 
 _SENT_HASH_SIZE = 16
 _MOST_COPIED = 1 << 13
 """Bytes for all that go into each peer's own frame. More are a frame that is kept only once."""
 _ARRAY_OF_TWO = b"\x92"
-
-
-class Timing(Struct, frozen=True):
-    """Seconds. They affect cost only: the protocol is right whatever they are."""
-
-    pace: float
-    """The pause after each step, in which votes gather into fewer, fuller frames."""
-    tick: float
-    """A rule that waits `briefly` waits one to two of these."""
-
-    @classmethod
-    def for_size(cls, n: int) -> Self:
-        # A step costs n writes, and a phase has up to n to merge: 6 ms at n = 16, 145 ms at 128.
-        return cls.of_pace(min(1e-4 * n**1.5, 0.5))
-
-    @classmethod
-    def of_pace(cls, pace: float) -> Self:
-        return cls(pace=pace, tick=0.15 + 4 * pace)
 
 
 class Tamperer(Protocol):
@@ -65,6 +48,8 @@ class Environment:
     timing: Timing
     executor: Executor = inline
     pause: Callable[[float], Awaitable[None]] = asyncio.sleep
+    clock: Callable[[], float] | None = None
+    """Shows how long a step takes. Without one, every pause is the longest."""
     tamperer: Tamperer | None = None
     around_step: Callable[[], AbstractAsyncContextManager[object]] = nullcontext
     """Encloses the computing of each step, for whoever measures it."""
@@ -103,15 +88,19 @@ class Runner:
         """Return when the program does."""
         store = self.session.store
         tamperer = self._environment.tamperer
+        clock = self._environment.clock
+        timing = self._environment.timing
         main = self.node.spawn(self.session.program(self.node))
         try:
             if store:
                 await self._replay(store)
             while True:
+                started = clock() if clock else 0.0
                 outbox = await self._step()
                 if main.is_done or (tamperer and tamperer.has_crashed):
                     return
-                await self._rest(outbox.wants_tick)
+                pause = timing.pause_after(clock() - started) if clock else timing.pace
+                await self._rest(pause, outbox.wants_tick)
         finally:
             if self._timer:
                 self._timer.cancel()
@@ -184,14 +173,14 @@ class Runner:
             return frame
         return self._long_frames.setdefault(frame, frame)
 
-    async def _rest(self, wants_tick: bool) -> None:
+    async def _rest(self, pause: float, wants_tick: bool) -> None:
         timing = self._environment.timing
         if wants_tick and not self._timer:
             self._timer = self._loop.call_later(timing.tick, self._on_tick)
         elif self._timer and not wants_tick:
             self._timer.cancel()
             self._timer = None
-        await self._environment.pause(timing.pace)
+        await self._environment.pause(pause)
         if not (self.inbox or self._tick_is_due or self._has_work):
             self._asleep = self._loop.create_future()
             await self._asleep

@@ -7,8 +7,9 @@ import pytest
 from adkg.protocols.runtime.events import Fault
 from adkg.protocols.runtime.inbox import STEP_CHARGE, STEP_SHARE
 from adkg.protocols.runtime.message import MAX_SHARED_FRAME
-from adkg.protocols.runtime.runner import Environment, Runner, Timing
+from adkg.protocols.runtime.runner import Environment, Runner
 from adkg.protocols.runtime.session import Entry, Session
+from adkg.protocols.runtime.timing import Timing
 from adkg.sim import messages
 from adkg.sim.clock import run_virtually
 from adkg.sim.messages import Fetch, Need, Yours
