@@ -72,3 +72,15 @@ def timeline(file: Path, out: Path) -> None:
     from experiments.timeline import write_timeline
 
     write_timeline(file, out)
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "-o", "--out", required=True, type=click.Path(path_type=Path), help="A .png, .pdf or .svg."
+)
+def scaling(files: tuple[Path, ...], out: Path) -> None:
+    """Draw CPU and bytes against n, from the JSON of one or more runs of `bench adkg`."""
+    from experiments.scaling import write_picture
+
+    write_picture(files, out)

@@ -1,6 +1,7 @@
 """The commands of `python -m experiments`."""
 
 import json
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -10,6 +11,7 @@ from adkg.cli.group import Commands
 from adkg.errors import AdkgError
 from experiments import cli
 from experiments.bench import Options
+from experiments.bench.against import prepare
 from experiments.bench.machine import describe_machine
 
 BENCHMARKS = {
@@ -20,6 +22,8 @@ BENCHMARKS = {
     "ecdsa": "ecdsa",
 }
 """The module in experiments.bench of each benchmark."""
+
+_COMPARING = ("adkg", "aggregate")
 
 _OPTIONAL_PACKAGES = ("boto3", "botocore", "gmpy2", "matplotlib")
 
@@ -55,7 +59,8 @@ class _ExperimentCommands(Commands):
 
 
 @click.group(
-    cls=_ExperimentCommands, commands=[cli.run, cli.report, cli.timeline, _aws_placeholder]
+    cls=_ExperimentCommands,
+    commands=[cli.run, cli.report, cli.timeline, cli.scaling, _aws_placeholder],
 )
 def main() -> None:
     """Experiments and benchmarks. Run them on an otherwise idle machine."""
@@ -69,6 +74,11 @@ def main() -> None:
 @click.option("--size", "sizes", multiple=True, type=click.IntRange(4), help="Add a size.")
 @click.option("--repeats", default=3, type=click.IntRange(1), help="Take the best of this many.")
 @click.option("--out", type=click.Path(file_okay=False), help="Also write JSON and plots here.")
+@click.option(
+    "--against",
+    metavar="COMMIT",
+    help="Build that commit and run it in turn with this tree. Or a built checkout's folder.",
+)
 def bench(
     name: str,
     as_json: bool,
@@ -77,18 +87,31 @@ def bench(
     sizes: tuple[int, ...],
     repeats: int,
     out: str | None,
+    against: str | None,
 ) -> None:
     """Measure the sizes that have targets."""
     module = import_module(f"experiments.bench.{BENCHMARKS[name]}")
     options = Options(only=only, sizes=sizes, repeats=repeats, out=out)
+    if against is not None and name not in _COMPARING:
+        raise click.UsageError(f"--against is for {' and '.join(_COMPARING)} only. Remove it.")
+    chosen = options.select(module.cases(sizes))
     if listing:
-        click.echo("\n".join(case.name for case in options.select(module.cases(sizes))))
+        click.echo("\n".join(case.name for case in chosen))
         return
     folder = options.folder()
+    heading = {"bench": name, **describe_machine()}
+    if against is not None:
+        other = prepare(against)
+        options = replace(options, against=other)
+        heading["against"] = other.label
     results = module.run(options)
-    document = json.dumps({"bench": name, **describe_machine(), **results.to_dict()}, indent=2)
+    document = json.dumps(heading | results.to_dict(), indent=2)
     if folder:
         from experiments.saving import save
 
         save(folder / f"{name}.json", document + "\n")
     click.echo(document if as_json else results.to_markdown())
+    if folder and name == "adkg":
+        from experiments.scaling import write_picture_beside
+
+        write_picture_beside(folder / f"{name}.json")

@@ -11,6 +11,11 @@ from typing import Protocol, TypeVar
 
 import click
 
+from experiments.bench.checkout import Checkout
+
+RELEASE = "0b97170e8c2147d53d48db0983d5e4d0975c63cd"
+"""Release 0.1.0. The targets that are ratios to another commit are ratios to this one."""
+
 
 class Named(Protocol):
     @property
@@ -27,6 +32,7 @@ class Options:
     sizes: Sequence[int] = ()
     repeats: int = 3
     out: str | None = None
+    against: Checkout | None = None
 
     def select(self, cases: Iterable[C]) -> list[C]:
         cases = list(cases)
@@ -51,6 +57,22 @@ class Results:
     targets: dict[str, float] = field(default_factory=dict)
     """The most that some of the figures may be."""
     tables: dict[str, list[Row]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def note_not_compared(self, case: Named, other: Checkout, cause: str) -> None:
+        self.note(f"{case.name} is not compared, since {other.label} cannot run it. {cause}")
+
+    def add_targets_against_release(
+        self, targets: dict[str, float], other: Checkout | None
+    ) -> None:
+        if other and other.commit == RELEASE:
+            self.targets |= targets
+        elif other:
+            self.note(f"The ratios to {other.label} have no targets: those are for {RELEASE[:7]}.")
 
     def add_row(self, title: str, row: Row) -> None:
         self.tables.setdefault(title, []).append(row)
@@ -60,7 +82,8 @@ class Results:
 
     def to_markdown(self) -> str:
         tables = {**self.tables, "Targets": self._verdicts()}
-        return "\n\n".join(f"{title}\n\n{_table(rows)}" for title, rows in tables.items() if rows)
+        parts = [f"{title}\n\n{_table(rows)}" for title, rows in tables.items() if rows]
+        return "\n\n".join([*parts, *self.notes])
 
     def _verdicts(self) -> list[Row]:
         return [

@@ -13,6 +13,7 @@ import adkg
 from adkg.crypto import SampleShares
 from adkg.sim.costs import peak_rss_bytes
 from experiments.bench import Options, Results, Row, announced
+from experiments.bench.checkout import Checkout, Failed
 from experiments.bench.machine import unit_seconds
 from experiments.saving import save_figure
 
@@ -21,9 +22,9 @@ ROOTS = "roots-of-unity"
 INTEGERS = "integers"
 TARGETS: dict[str, float] = {
     "aggregate_2048": 350,
-    "aggregate_1048576": 140_000,
     "aggregate_peak_mib": 2048,
 }
+TARGETS_AGAINST_RELEASE = {"aggregate_1048576_over_other": 0.75}
 _LARGEST_NAIVE = 2**13
 _LARGEST_AT_INTEGERS = 2**16
 _LARGEST_SHORT = {"naive": 512, "fast": 4096}
@@ -46,10 +47,13 @@ def cases(sizes: Sequence[int]) -> Iterator[Case]:
 
 
 def run(options: Options) -> Results:
-    results = Results(targets=TARGETS)
+    results = Results(targets=dict(TARGETS))
+    results.add_targets_against_release(TARGETS_AGAINST_RELEASE, options.against)
     for case in announced(options.select(cases(options.sizes))):
         if case.name.startswith("aggregate"):
             _aggregate(case.size, options.repeats, results)
+            if options.against:
+                _compare_with(options.against, case, options.repeats, results)
         else:
             _compare_domains(case.size, options.repeats, results)
     if (folder := options.folder()) and (rows := results.tables.get(_AGGREGATION)):
@@ -80,6 +84,22 @@ def _aggregate(count: int, repeats: int, results: Results) -> None:
                 results.figures[f"aggregate_{count}"] = units
     results.figures["aggregate_peak_mib"] = peak_rss_bytes() / 2**20
     results.add_row(_AGGREGATION, row)
+
+
+def _compare_with(other: Checkout, case: Case, repeats: int, results: Results) -> None:
+    """By the other commit's own benchmark, which gives units and no seconds of CPU."""
+    flags = f"--only={case.name}", f"--size={case.size}", f"--repeats={repeats}", "--json"
+    try:
+        figures = other.python("-m", "experiments", "bench", "aggregate", *flags).json()["figures"]
+    except Failed as error:
+        results.note_not_compared(case, other, error.last_words)
+        return
+    ours = results.figures[case.name]
+    theirs = figures[case.name]
+    results.figures[f"{case.name}_other"] = theirs
+    results.figures[f"{case.name}_over_other"] = ours / theirs
+    row: Row = {"signers": case.size, "units": ours, "its units": theirs, "ratio": ours / theirs}
+    results.add_row(f"This tree over {other.label}, fast at roots of unity", row)
 
 
 def _time(shares: SampleShares, *, fast: bool) -> _Seconds:

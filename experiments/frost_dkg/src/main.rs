@@ -1,5 +1,6 @@
-//! Prints the seconds that one of N participants spends in the three parts of FROST's DKG with
-//! threshold K: arithmetic alone, on packages that are decoded already. The best of three.
+//! Prints, as JSON, the seconds that one of N participants spends in the three parts of FROST's DKG
+//! with threshold K: arithmetic alone, on packages that are decoded already. The best of three.
+//! Its bytes are those of its two packages to each other participant.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -41,6 +42,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         dkg::part3(&secret, &others, &shares)?;
         best = best.min(started.elapsed().as_secs_f64());
     }
-    println!("{best}");
+    let share = shares.values().next().ok_or("N must be at least 2")?;
+    let to_each = packages[&me].serialize()?.len() + share.serialize()?.len();
+    println!(r#"{{"seconds": {best}, "bytes_sent": {}}}"#, to_each * others.len());
     Ok(())
 }
