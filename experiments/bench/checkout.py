@@ -35,6 +35,8 @@ class Failed(click.ClickException):
 
     def __init__(self, command: Sequence[str], status: int, stderr: str) -> None:
         said = stderr.strip() or f"It ended with status {status}."
+        if status < 0:
+            said += f"\nSignal {-status} ended it. If that is 9, memory may have run out."
         super().__init__(f"{shlex.join(command)} failed:\n{said}")
         self.last_words = said.splitlines()[-1]
 
@@ -45,7 +47,7 @@ class Finished(NamedTuple):
     cpu_seconds: float
     """With that of the descendants that were waited for."""
     peak_bytes: int
-    """Of the largest of those processes."""
+    """Of the largest of those processes. On Linux it is no less than this process had in use."""
 
     def json(self) -> Any:
         return json.loads(self.stdout)

@@ -49,11 +49,17 @@ def draw(figures: Mapping[str, float], other: str | None) -> Figure:
 
 def _draw_panel(axes: Axes, panel: _Panel, figures: Mapping[str, float]) -> None:
     sizes = set[int]()
-    for line in panel.lines:
+    for place, line in enumerate(panel.lines):
         if points := line.points(figures):
             values = [value / panel.divisor for value in points.values()]
             axes.plot(
-                list(points), values, line.style, color=line.colour, label=line.label, markersize=4
+                list(points),
+                values,
+                line.style,
+                color=line.colour,
+                label=line.label,
+                markersize=4,
+                zorder=20 - place,
             )
             sizes |= points.keys()
     axes.set_xscale("log", base=2)

@@ -113,6 +113,17 @@ def test_the_largest_size_is_simulated_once_and_only_on_request():
     assert (added.name, added.is_repeated) == ("simulate_ristretto255_1024", False)
 
 
+def test_the_other_commit_is_never_started_at_a_size_that_would_exhaust_memory(other, log):
+    results = keygen.run(Options(only=["*_512"], sizes=[512], against=other))
+    assert [run["tree"] for run in runs_in(log)] == ["this"]
+    assert "simulate_ristretto255_512 is not compared" in results.to_markdown()
+
+
+def test_a_killed_run_says_so():
+    with pytest.raises(click.ClickException, match="Signal 9 ended it"):
+        THIS.python("-c", "import os; os.kill(os.getpid(), 9)")
+
+
 def test_every_fault_is_a_case_and_kinds_share_the_faulty_members(monkeypatch):
     assert {f"fault_{kind}_64" for kind in FAULTS} <= {case.name for case in cases([])}
     monkeypatch.setattr(catalogue, "ATTACKS", [Attack("two", ["crash", "garbage"], "chaos", 22)])

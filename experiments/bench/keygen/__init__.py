@@ -6,7 +6,13 @@ See docs/performance.md.
 from experiments.bench import Options, Results, Row, announced, ticking
 from experiments.bench.checkout import THIS
 from experiments.bench.keygen import comparisons, peers, start_up
-from experiments.bench.keygen.catalogue import LARGEST_PEER, RISTRETTO, Case, cases
+from experiments.bench.keygen.catalogue import (
+    LARGEST_COMPARED,
+    LARGEST_PEER,
+    RISTRETTO,
+    Case,
+    cases,
+)
 from experiments.bench.keygen.floor import floor_seconds
 from experiments.bench.keygen.sampling import Sample, best_of
 from experiments.bench.keygen.targets import TARGETS, TARGETS_AGAINST_RELEASE
@@ -40,6 +46,9 @@ def _is_beside_frost(case: Case) -> bool:
 
 def _measure(case: Case, options: Options, results: Results) -> None:
     other = options.against
+    if other and case.n > LARGEST_COMPARED:
+        results.note(f"{case.name} is not compared: no other commit runs above {LARGEST_COMPARED}.")
+        other = None
     unit, best, theirs, their_failure = best_of(case, options.repeats, other)
     name = case.name
     figures = results.figures

@@ -10,6 +10,8 @@ RISTRETTO = "ristretto255"
 BLS = "bls12-381"
 
 LARGEST_PEER = 128
+LARGEST_COMPARED = 256
+"""Release 0.1.0 does not refuse a larger n, and would use up the machine's memory."""
 
 _USUAL_SIZES = (16, 32, 64, 128, 256)
 _BLS_SIZES = {"simulate": (16, 32, 64), "local": (64,)}
