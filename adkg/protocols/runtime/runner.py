@@ -20,7 +20,7 @@ from adkg.protocols.runtime.inbox import Inbox
 from adkg.protocols.runtime.message import MAX_SHARED_FRAME, pack
 from adkg.protocols.runtime.node import Node
 from adkg.protocols.runtime.session import Entry, Frame, Session, Store
-from adkg.protocols.runtime.timing import Timing
+from adkg.protocols.runtime.timing import Pacer, Timing
 
 _SENT_HASH_SIZE = 16
 _MOST_COPIED = 1 << 13
@@ -49,7 +49,7 @@ class Environment:
     executor: Executor = inline
     pause: Callable[[float], Awaitable[None]] = asyncio.sleep
     clock: Callable[[], float] | None = None
-    """Shows how long a step takes. Without one, every pause is the longest."""
+    """Shows the load. Without one, every pause is the usual one."""
     tamperer: Tamperer | None = None
     around_step: Callable[[], AbstractAsyncContextManager[object]] = nullcontext
     """Encloses the computing of each step, for whoever measures it."""
@@ -82,25 +82,23 @@ class Runner:
         self._timer: asyncio.TimerHandle | None = None
         self._tick_is_due = False
         self._has_work = False
+        self._pacer = Pacer(environment.timing, environment.clock)
         self._long_frames: dict[bytes, bytes] = {}
 
     async def run(self) -> None:
         """Return when the program does."""
         store = self.session.store
         tamperer = self._environment.tamperer
-        clock = self._environment.clock
-        timing = self._environment.timing
         main = self.node.spawn(self.session.program(self.node))
         try:
             if store:
                 await self._replay(store)
+            self._pacer.woken()
             while True:
-                started = clock() if clock else 0.0
                 outbox = await self._step()
                 if main.is_done or (tamperer and tamperer.has_crashed):
                     return
-                pause = timing.pause_after(clock() - started) if clock else timing.pace
-                await self._rest(pause, outbox.wants_tick)
+                await self._rest(outbox.wants_tick)
         finally:
             if self._timer:
                 self._timer.cancel()
@@ -173,17 +171,18 @@ class Runner:
             return frame
         return self._long_frames.setdefault(frame, frame)
 
-    async def _rest(self, pause: float, wants_tick: bool) -> None:
+    async def _rest(self, wants_tick: bool) -> None:
         timing = self._environment.timing
         if wants_tick and not self._timer:
             self._timer = self._loop.call_later(timing.tick, self._on_tick)
         elif self._timer and not wants_tick:
             self._timer.cancel()
             self._timer = None
-        await self._environment.pause(pause)
+        await self._environment.pause(self._pacer.next_pause())
         if not (self.inbox or self._tick_is_due or self._has_work):
             self._asleep = self._loop.create_future()
             await self._asleep
+            self._pacer.woken()
 
     def _on_tick(self) -> None:
         self._timer = None
