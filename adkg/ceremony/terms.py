@@ -65,6 +65,8 @@ _CARD_TAG_SIZE = 4
 _MAX_SETTING_LENGTH = 80
 _MAX_QUOTED_SETTING = 32
 _MAX_DIFFERENCES = 4
+_WHERE_UNKNOWN = {"dispersal": "False"}
+"""What it means that an earlier release's summary lacks a setting."""
 
 
 def clean_key_name(name: str, place: str = Option("key")) -> str:
@@ -357,7 +359,7 @@ class Terms(Struct, frozen=True):
             )
         differences = []
         for field, here in ours.settings.items():
-            there = theirs.settings.get(field, "")
+            there = theirs.settings.get(field, _WHERE_UNKNOWN.get(field, ""))
             if there != here:
                 differences.append(
                     f"{field} is {there[:_MAX_QUOTED_SETTING]!r} there and "
@@ -381,6 +383,7 @@ class Terms(Struct, frozen=True):
             "coin": self.coin,
             "operation": self.operation,
             "sole_successor": self.sole_successor,
+            "dispersal": self.dispersal,
             "test": self.test,
         }
         hashes = [

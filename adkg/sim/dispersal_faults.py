@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from adkg.crypto import Code
 from adkg.protocols.blocks import bitmap
-from adkg.protocols.blocks.pieces import root_of
 from adkg.sim import lies, messages
 from adkg.sim.adversary import Adversary
 from adkg.sim.faults import Attacker, BadShare, Dealt, Sent
@@ -32,9 +31,8 @@ class BadEncoding(BadShare):
     """
 
     def as_sent(self, dealer: int, dealing: bytes) -> Dealt:
-        start, end = self._party.ciphertexts_in(dealer)
-        block = dealing[start:end]
-        size = len(block) // (self.n - self.t - 1)
+        block, rest = self._party.take_apart(dealer, dealing)
+        size = self._party.ciphertext_size(dealer)
         ciphertexts = [b""] * (self.t + 1)
         ciphertexts += [block[at : at + size] for at in range(0, len(block), size)]
         fragments = Code(self.t + 1, len(block)).encode(block, range(1, self.n + 1))
@@ -42,8 +40,7 @@ class BadEncoding(BadShare):
         spoiled = ciphertexts if self._faulty.index(self.me) % 2 else fragments
         spoiled[last] = lies.other_bytes(spoiled[last])
         root, pieces = under_one_root(ciphertexts, fragments)
-        common = super().as_sent(dealer, dealing).payload
-        return Dealt(root + common.removeprefix(root_of(common)), pieces)
+        return Dealt(root + rest, pieces)
 
     def send(self, recipient: int, message: Message) -> Sent:
         if not self._committee.dispersal:
@@ -73,14 +70,12 @@ def under_one_root(ciphertexts: list[bytes], fragments: list[bytes]) -> tuple[by
 
 
 class FalseDenounce(Attacker):
-    """Denounces every honest dealer, starting with another one for each member that it tells."""
+    """Denounces an honest dealer. Only a liar's first is checked, so each such picks another."""
 
     def start(self) -> None:
-        if not (self._committee.dispersal and self._shape.dealings):
-            return
-        for member in self.honest:
-            dealers = self.random.sample(self.honest, len(self.honest))
-            self.inject(messages.encode(list(map(messages.Denounce, dealers))), to=[member])
+        if self._committee.dispersal and self._shape.dealings:
+            dealer = self.honest[self._faulty.index(self.me) % len(self.honest)]
+            self.inject(messages.Denounce(dealer), to=self.honest)
 
 
 class BadEcho(Attacker):

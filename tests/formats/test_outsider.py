@@ -35,6 +35,8 @@ def fingerprint_of(record):
     if record["epoch"]:
         absent = record["absent"]
         fields += [record["epoch"], unhex(record["previous"]), len(absent), *absent]
+    if record.get("dispersal"):
+        fields.append("dispersal")
     return h("sid", 1, record.get("operation", "keygen"), *fields)
 
 

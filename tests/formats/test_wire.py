@@ -14,7 +14,16 @@ from adkg.sim import messages
 from tests.support import loopback
 from tests.support.ends import Net, preamble
 from tests.support.loopback import read_to_end, until
-from tests.support.samples import FIRST, LATER_MESSAGES, MESSAGES, PACKETS, WIRE, name_of
+from tests.support.samples import (
+    DISPERSAL,
+    DISPERSAL_MESSAGES,
+    FIRST,
+    LATER_MESSAGES,
+    MESSAGES,
+    PACKETS,
+    WIRE,
+    name_of,
+)
 from tests.support.world import eventually, virtually
 
 UPGRADE = "it speaks wire version 1, and this node version 2. Its operator must upgrade adkg"
@@ -32,10 +41,14 @@ def first_bytes_of_version_1(where):
     return bytes.fromhex(read_json(WIRE / "version-1.json")[where])
 
 
-@pytest.mark.parametrize("message", MESSAGES + LATER_MESSAGES, ids=name_of)
+EVERY_MESSAGE = MESSAGES + LATER_MESSAGES + DISPERSAL_MESSAGES
+
+
+@pytest.mark.parametrize("message", EVERY_MESSAGE, ids=name_of)
 def test_the_encoding_of_a_message_is_pinned(message):
     """The release's are in journals too, so no wire version can change those."""
     pinned = todays("later messages") | read_json(FIRST / "wire.json")
+    pinned |= read_json(DISPERSAL / "wire.json")
     frame = bytes.fromhex(pinned[name_of(message)])
     assert messages.encode([message]) == frame
     assert list(messages.decode(frame)) == [message]
@@ -51,11 +64,12 @@ def test_the_encoding_of_a_packet_is_pinned(name):
 def test_every_kind_of_message_and_packet_is_pinned():
     kinds = {
         kind
-        for kind in messages.Message.__subclasses__()
+        for base in messages.Message.__subclasses__()
+        for kind in (base, *base.__subclasses__())
         if kind.__module__.startswith("adkg.") and not kind.__name__.startswith("_")
     }
     kinds.remove(blocks.Message)  # Only its subclasses travel, and those are users' own.
-    assert set(map(type, MESSAGES + LATER_MESSAGES)) == kinds
+    assert set(map(type, EVERY_MESSAGE)) == kinds
     assert set(map(type, PACKETS.values())) == set(packets.Packet.__args__)
 
 

@@ -1,7 +1,8 @@
 """Seeded adversarial runs, each with its own size, thresholds, faults, schedule and curve.
 
 `pytest -m sweep` runs 10,000 key generations, and 2,000 chains of a key generation and three
-refreshes or reshares. A failure names its seed, which `run_seed` or `run_chain` repeats.
+refreshes or reshares. With dispersal it runs 3,000 and 400 more, and 100 key generations of the
+sizes at which that is usual. A failure names its seed, which `run_seed` or `run_chain` repeats.
 """
 
 from collections import Counter
@@ -9,19 +10,26 @@ from random import Random
 
 import pytest
 
+from adkg.ceremony import method
 from adkg.sim import FAULTS, SCHEDULES
+from adkg.sim.faulty import ADVERSARIES
 from tests.support.checks import (
     BLS_CURVES,
     CURVE_NAMES,
     checked_refresh,
     checked_reshare,
     checked_run,
+    dispersal_from,
     guests_of,
     paths,
 )
 
 RUNS = 10_000
 CHAINS = 2_000
+DISPERSED_RUNS = 3_000
+DISPERSED_CHAINS = 400
+LARGE_RUNS = 100
+SMALLEST = 4
 CHUNK = 100
 COINS = "lazy", "aggregated"
 SIZES = {4: 72, 5: 12, 6: 5, 7: 10, 8: 0.4, 9: 0.3, 10: 0.3}
@@ -36,7 +44,8 @@ def thresholds(random):
 
 
 def kinds_for(members, random):
-    return {j: random.choice(list(FAULTS)) for j in members}
+    kinds = list(ADVERSARIES if method.DISPERSAL_FROM == SMALLEST else FAULTS)
+    return {j: random.choice(kinds) for j in members}
 
 
 def conditions(random):
@@ -140,3 +149,38 @@ def test_the_chains_find_no_violation(start):
 def test_the_sweep_finds_no_violation(start):
     for seed in range(start, start + CHUNK):
         run_seed(seed)
+
+
+def test_a_slice_with_dispersal_finds_no_violation_and_takes_its_rare_paths():
+    with dispersal_from(SMALLEST):
+        taken = sum((paths(run_seed(seed)) for seed in range(RUNS, RUNS + 50)), Counter())
+    assert taken.keys() >= {"spelled-out", "rebuild", "denounce", "recovery"}
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("start", range(0, DISPERSED_CHAINS, CHUNK))
+def test_the_chains_with_dispersal_find_no_violation(start):
+    with dispersal_from(SMALLEST):
+        for seed in range(start, start + CHUNK):
+            run_chain(seed)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("start", range(0, DISPERSED_RUNS, CHUNK))
+def test_the_sweep_with_dispersal_finds_no_violation(start):
+    with dispersal_from(SMALLEST):
+        for seed in range(start, start + CHUNK):
+            run_seed(seed)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("seed", range(LARGE_RUNS))
+def test_sizes_that_have_dispersal_show_no_violation(seed):
+    random = Random(f"large {seed}")
+    n = random.randint(method.DISPERSAL_FROM, 25)
+    t = (n - 1) // 3
+    kinds = random.sample(list(ADVERSARIES), random.choice([1, 2, t]))
+    faulty = {j: random.choice(kinds) for j in random.sample(range(1, n + 1), t)}
+    k = random.randint(t + 1, n - t)
+    report = checked_run(n, k=k, faulty=faulty, seed=seed, **conditions(random))
+    assert report.record.terms.dispersal

@@ -44,7 +44,7 @@ def _committee(command: options.F) -> options.F:
             "pause_ms",
             type=float,
             metavar="MS",
-            help="The pause between steps.  [default: by the load, up to 0.1 n^1.5 and 500]",
+            help="The pause between steps.  [default: about 0.1 n^1.5, by the load]",
         ),
         click.option(
             "--trace", metavar="FILE", help="Record every message and phase, for Perfetto."

@@ -73,6 +73,9 @@ class Sharings:
         self.shares: dict[int, Share] = {}
         """This member's share of each complete sharing. The keys are the paper's growing set S."""
         self.completed = node.signal()
+        self.caught: set[int] | None = None
+        """Those whose HELP and coin shares are ignored. Section B ignores nobody's, and stored
+        journals depend on that."""
         self._node = node
         self._party = party
         self._further = further
@@ -177,6 +180,7 @@ class Sharings:
             fault=Fault.BAD_HELP,
             reason=f"its HELP is not its share of dealing {dealer}",
             arrived=self._changed[dealer],
+            caught=self.caught,
         )
         # For each polynomial that a dealing commits to with t + 1 points, HELP has two scalars.
         node.allow(count=1, size=2 * party.dealing_size(dealer) // (node.t + 1))

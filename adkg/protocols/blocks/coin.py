@@ -52,6 +52,8 @@ class Coins(Generic[K]):
         instances: int,
         key_of: Callable[[int], Awaitable[K]],
         threshold: int | None = None,
+        *,
+        caught: set[int] | None = None,
     ) -> None:
         self._node = node
         self._scheme = scheme
@@ -59,6 +61,7 @@ class Coins(Generic[K]):
         self._threshold = threshold or node.t + 1
         self._arrived = {instance: node.signal() for instance in range(1, instances + 1)}
         self._collectors: dict[tuple[int, int], Collector] = {}
+        self._caught = caught
         self._open_rounds = 0
         node.on(Coin, self._on_coin, count=0, is_due=self._is_due)
 
@@ -94,6 +97,7 @@ class Coins(Generic[K]):
                 fault=Fault.BAD_COIN,
                 reason=f"its coin share for agreement {instance}, round {round} does not verify",
                 arrived=self._arrived[instance],
+                caught=self._caught,
             )
         return self._collectors[instance, round]
 

@@ -25,15 +25,26 @@ FindBad = Callable[[Shares], list[int]]
 
 
 class Collector:
-    """Each member's first share of one thing. Whoever sends a bad one is blamed for `fault`."""
+    """Each member's first share of one thing. Whoever sends a bad one is blamed for `fault`.
+
+    Collectors that have the same set of `caught` senders test no more shares of those.
+    """
 
     def __init__(
-        self, node: Node, name: str, *, fault: Fault, reason: str, arrived: Signal | None = None
+        self,
+        node: Node,
+        name: str,
+        *,
+        fault: Fault,
+        reason: str,
+        arrived: Signal | None = None,
+        caught: set[int] | None = None,
     ) -> None:
         self.received: Shares = {}
         self.valid: Shares = {}
         self.liars: set[int] = set()
         self.arrived = arrived or node.signal()
+        self._caught = caught
         self._node = node
         self._name = name
         self._fault = fault
@@ -68,7 +79,7 @@ class Collector:
         """Combine the first `count` untested, and look for bad ones only if that raises."""
         await self._until_enough(count)
         with suppress(InvalidData):
-            return combine(first(count, self.received))
+            return combine(first(count, self.candidates()))
         valid = await self.first_valid(count, find_bad, test_spares=True)
         return combine(first(count, valid))
 
@@ -79,6 +90,8 @@ class Collector:
     def reject(self, liars: Iterable[int]) -> None:
         for liar in liars:
             self.liars.add(liar)
+            if self._caught is not None:
+                self._caught.add(liar)
             self._node.blame(liar, self._fault, self._reason, self.received[liar])
 
     def forget(self) -> None:
@@ -93,8 +106,13 @@ class Collector:
 
     async def _until_enough(self, count: int) -> None:
         self._wanted = count
-        await self.arrived.until(lambda: len(self.received) - len(self.liars) >= count)
+        await self.arrived.until(lambda: self._count_candidates() >= count)
         self._wanted = 0
+
+    def _count_candidates(self) -> int:
+        if self._caught:
+            self.liars |= (self._caught & self.received.keys()) - self.valid.keys()
+        return len(self.received) - len(self.liars)
 
     def _awaited(self) -> Iterator[Awaited]:
         missing = self._wanted - (len(self.received) - len(self.liars))
@@ -105,7 +123,7 @@ class Collector:
         end = None if most is None else self._tested + most
         batch = dict(islice(self.received.items(), self._tested, end))
         self._tested += len(batch)
-        return batch
+        return {j: share for j, share in batch.items() if j not in self.liars}
 
     def _record(self, batch: Shares, liars: list[int]) -> None:
         self.reject(liars)

@@ -38,7 +38,7 @@ class DealerAgreement(SubsetAgreement):
             node,
             sharings.shares.keys(),
             sharings.completed,
-            Coins(node, party, node.t + 1, self._coin_key),
+            Coins(node, party, node.t + 1, self._coin_key, caught=sharings.caught),
             dealers=len(sharings.dealers),
             holders=holders,
             extra_size=commitment_size,

@@ -11,7 +11,7 @@ from adkg.crypto import Dealing, InvalidData, Party
 from adkg.protocols.blocks.acss import Complain, FurtherDealers, Sharings
 from adkg.protocols.blocks.broadcast import BroadcastFamily
 from adkg.protocols.blocks.dealing_checker import Verdicts
-from adkg.protocols.blocks.pieces import Pieces, common_size, root_of, send_pieces
+from adkg.protocols.blocks.pieces import Pieces, root_of, send_pieces
 from adkg.protocols.blocks.short_votes import ShortVoteBroadcasts
 from adkg.protocols.runtime.events import Fault
 from adkg.protocols.runtime.message import Index, Message
@@ -35,6 +35,7 @@ class Denounce(Message, frozen=True, tag=40):
 class DispersedSharings(Sharings):
     def __init__(self, node: Node, party: Party, further: FurtherDealers | None = None) -> None:
         super().__init__(node, party, further)
+        self.caught = set()  # Rule 9.
         self._pieces = Pieces(node, party, self._leaders, self._on_half)
         self._proposed: dict[int, bytes] = {}
         self._rebuilt: dict[int, bytes | None] = {}
@@ -44,11 +45,11 @@ class DispersedSharings(Sharings):
         self._denouncer_is_free = node.signal()
         # One of these is sent in place of each COMPLAIN, which has been allowed for.
         node.on(ComplainWithCiphertext, self._on_complain, count=0)
-        node.allow(count=1, size=len(self.dealers) * self._pieces.largest)
+        node.allow(count=1, size=len(self.dealers) * self._pieces.ciphertext_proof_size)
         node.on(Denounce, self._on_denounce, count=0)
 
     def _open_broadcasts(self) -> BroadcastFamily:
-        sizes = [common_size(self._party, dealer) for dealer in self.dealers]
+        sizes = [self._party.common_size(dealer) for dealer in self.dealers]
         return self._broadcasts_of(partial(ShortVoteBroadcasts, watch=self._on_propose), sizes)
 
     def _propose(self, dealing: bytes) -> None:

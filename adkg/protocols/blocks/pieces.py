@@ -40,17 +40,16 @@ _dispersal = cache(Dispersal)
 
 
 def dispersal_of(party: Party, n: int, t: int, dealer: int) -> Dispersal:
-    start, end = party.ciphertexts_in(dealer)
-    return _dispersal(n, t + 1, (end - start) // (n - t - 1))
+    return _dispersal(n, t + 1, party.ciphertext_size(dealer))
 
 
 def disperse(
     party: Party, n: int, t: int, dealer: int, dealing: bytes
 ) -> tuple[bytes, list[bytes]]:
     """Rule 1: the dealing's common part, and each member's piece."""
-    start, end = party.ciphertexts_in(dealer)
-    root, pieces = dispersal_of(party, n, t, dealer).disperse(dealing[start:end])
-    return root + dealing[:start] + dealing[end:], pieces
+    block, rest = party.take_apart(dealer, dealing)
+    root, pieces = dispersal_of(party, n, t, dealer).disperse(block)
+    return root + rest, pieces
 
 
 def send_pieces(node: Node, party: Party, dealer: int, dealing: bytes) -> bytes:
@@ -59,11 +58,6 @@ def send_pieces(node: Node, party: Party, dealer: int, dealing: bytes) -> bytes:
     for member, piece in enumerate(pieces, 1):
         node.send(member, Piece(dealer, piece))
     return common
-
-
-def common_size(party: Party, dealer: int) -> int:
-    start, end = party.ciphertexts_in(dealer)
-    return DIGEST_SIZE + party.dealing_size(dealer) - (end - start)
 
 
 def root_of(common: bytes) -> bytes:
@@ -92,12 +86,14 @@ class Pieces:
         self._fragments: dict[int, Collector] = {}
         self._rebuilt: dict[int, bytes | None] = {}
         self._rebuilt_one = node.signal()
-        self.largest = self.dispersals[1].piece_size(node.n)
-        """No piece is longer, and no proof of one of its leaves."""
+        largest = self.dispersals[1]
+        size = largest.piece_size(node.n)
+        self.ciphertext_proof_size = len(largest.prove_ciphertext(node.n, bytes(size)))
+        self._fragment_proof_size = len(largest.prove_fragment(node.n, bytes(size)))
         # An old holder deals twice. Without a journal it sends its piece again after a restart.
         has_holders = len(leaders) > node.n
         count = 4 if has_holders else 1
-        node.on(Piece, self._on_piece, count=count, size=self.largest, guests=has_holders)
+        node.on(Piece, self._on_piece, count=count, size=size, guests=has_holders)
         node.on(Gather, self._on_gather, count=len(leaders))
         node.on(Fragment, self._on_fragment, count=0)  # Each GATHER allows for its own answers.
 
@@ -131,7 +127,7 @@ class Pieces:
         reason = f"its fragment of dealing {dealer} is not under the dealer's root"
         fragments = Collector(node, "FRAGMENT", fault=Fault.BAD_FRAGMENT, reason=reason)
         self._fragments[dealer] = fragments
-        node.allow(count=1, size=self.largest)
+        node.allow(count=1, size=self._fragment_proof_size)
         node.send_all(Gather(dealer))
         valid = await fragments.first_valid(node.t + 1, partial(dispersal.find_bad_fragments, root))
         self._rebuilt[dealer] = dispersal.rebuild(root, valid, node.me)

@@ -53,6 +53,8 @@ class ShortVoteBroadcasts(Broadcasts):
         self._spelled = defaultdict[_Voter, int](int)
         self._waiting: dict[tuple[_Voter, int], bytes] = {}
         """The hashes of the short votes that name an instance which is not known yet."""
+        self._last_match: tuple[int, bytes, bytes, bytes] | None = None
+        """A mask, a hash, and the bitmap and digests that they stand for. Most votes are alike."""
         self._waiting_changed = node.signal()
         self._review_soon = node.reviewer_of(self)
         # A short vote is sent in place of a longer one, and allows for the SPELL that it may get.
@@ -105,12 +107,14 @@ class ShortVoteBroadcasts(Broadcasts):
         """Rule 12."""
         if not mask & ~self._settled:
             return
-        digests = b"".join(bitmap.select(self._expected, mask))
-        if self._hash(digests) != hashed:
-            self._ask(voter, mask)
-            return
+        if self._last_match is None or self._last_match[:2] != (mask, hashed):
+            digests = b"".join(bitmap.select(self._expected, mask))
+            if self._hash(digests) != hashed:
+                self._ask(voter, mask)
+                return
+            self._last_match = mask, hashed, bitmap.of_mask(mask, self._count), digests
+        _, _, instances, digests = self._last_match
         sender, is_ready = voter
-        instances = bitmap.of_mask(mask, self._count)
         if is_ready:
             self._on_ready(sender, Ready(instances, digests))
         else:

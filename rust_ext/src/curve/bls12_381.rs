@@ -10,7 +10,7 @@ use zeroize::Zeroizing;
 use super::buckets;
 use super::fixed_base::Table;
 use super::traits::{Curve, GENERATOR_TAG, SCALAR_SIZE, Twin, WIDE_SIZE};
-use crate::Result;
+use crate::{Invalid, Result};
 
 /// The group G1.
 #[derive(Clone, Copy)]
@@ -120,6 +120,22 @@ group_of_bls12_381!(Bls12381, G1Projective, G1Affine, blst_p1_affine, p1_affines
     const POINT_SIZE: usize = 48;
     /// RFC 9380's effective cofactor, section 8.8.1.
     const COFACTOR: u64 = 0xd201_0000_0001_0001;
+    /// A hint is the y-coordinate. Finding it takes five times as long as a step of Horner's rule.
+    const HINT_SIZE: usize = 48;
+
+    fn hint(point: &G1Projective) -> Vec<u8> {
+        G1Affine::from(point).to_uncompressed()[Self::POINT_SIZE..].to_vec()
+    }
+
+    fn decode_with_hint(bytes: &[u8], hint: &[u8]) -> Result<G1Projective> {
+        const COMPRESSION_AND_SIGN: u8 = 0b1010_0000;
+        let wrong = Invalid("a point is not on the curve, or its hint is wrong");
+        let mut whole: [u8; 96] = [bytes, hint].concat().try_into().or(Err(wrong))?;
+        whole[0] &= !COMPRESSION_AND_SIGN;
+        // This leaves out only the check of the subgroup.
+        let point: Option<G1Affine> = G1Affine::from_uncompressed_unchecked(&whole).into();
+        point.filter(|point| point.to_compressed() == bytes).map(Into::into).ok_or(wrong)
+    }
 
     fn mul_g(scalar: &Scalar) -> G1Projective {
         G_TABLE.mul(&Zeroizing::new(scalar.to_bytes_le()))

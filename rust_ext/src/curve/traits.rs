@@ -31,6 +31,9 @@ pub trait Curve: Copy + Send + Sync + 'static {
     /// How the vector kernels read its points, if they can.
     const IN_LANES: Option<Encoding> = None;
 
+    /// The size of a *hint*: what spares a point's decoder its square root, where that is worth it.
+    const HINT_SIZE: usize = 0;
+
     /// The byte order of scalars, in the three functions below.
     const IS_BIG_ENDIAN: bool;
 
@@ -124,6 +127,15 @@ pub trait Curve: Copy + Send + Sync + 'static {
     fn decode_uncleared(bytes: &[u8]) -> Result<Self::Point> {
         Option::from(Self::Point::from_bytes_unchecked(&point_repr::<Self>(bytes)?))
             .ok_or(Invalid("a point is not on the curve"))
+    }
+
+    fn hint(_point: &Self::Point) -> Vec<u8> {
+        Vec::new()
+    }
+
+    /// What `decode_uncleared` gives, if the hint is that point's.
+    fn decode_with_hint(bytes: &[u8], _hint: &[u8]) -> Result<Self::Point> {
+        Self::decode_uncleared(bytes)
     }
 
     fn clear_cofactor(point: &Self::Point) -> Self::Point {

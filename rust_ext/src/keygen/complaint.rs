@@ -3,11 +3,15 @@
 
 use curve25519_dalek::RistrettoPoint;
 use sha2::{Digest, Sha256};
+use zeroize::Zeroizing;
 
 use super::dealing::Dealing;
+use super::layout::{BLINDER, PAIR, VALUE};
 use super::party::Party;
-use crate::algebra::polynomial::point;
+use crate::algebra::polynomial::{dot, point};
 use crate::curve::{Curve, Ristretto255, Scalars};
+use crate::primitives::batch;
+use crate::primitives::commitment::{Commitment, evaluate_in_exponent};
 use crate::primitives::hash::Hash;
 use crate::primitives::proof::{PROOF_SIZE, Statement};
 use crate::wire::received::{Received, find_bad};
@@ -57,10 +61,26 @@ impl Party {
     }
 
     /// The helpers whose HELP is malformed, or is not their share of the dealing.
+    ///
+    /// A share's equations are summed under secret weights, so a bad one passes with probability
+    /// 2^-128. The commitments are summed only once.
     pub fn find_bad_help<C: Curve>(&self, dealing: &Dealing<C>, helps: &[Received]) -> Vec<usize> {
+        let (weights, mixed) = dealing.mixed.get_or_init(|| {
+            let secret = self.source_of_weights(dealing, &[]);
+            let commitments = dealing.commitments();
+            let weights = (0..commitments.len()).map(|i| batch::weight(secret.clone().number(i)));
+            let weights: Scalars<C> = Zeroizing::new(weights.collect());
+            let mixed = Commitment::mix(commitments, &weights);
+            (weights, mixed)
+        });
         find_bad(helps, |(helper, help)| {
             let share = self.read_help(dealing, (helper, help))?;
-            ensure(dealing.is_good_share(helper, &share), "the share is not the helper's")
+            let sum = |part| {
+                Zeroizing::new(dot(weights, share.iter().skip(part).step_by(PAIR).copied()))
+            };
+            let opens =
+                C::commit(&sum(VALUE), &sum(BLINDER)) == evaluate_in_exponent(mixed, helper);
+            ensure(opens, "the share is not the helper's")
         })
     }
 

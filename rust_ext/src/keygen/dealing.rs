@@ -32,6 +32,8 @@ pub type Payload = Box<dyn AsRef<[u8]> + Send + Sync>;
 /// Why a dealing fails the public checks, or else the dealing and this member's share if that is good.
 pub type Verdict<C> = Result<(Dealing<C>, Option<Scalars<C>>)>;
 
+type Mixture<C> = (Scalars<C>, Vec<<C as Curve>::Point>);
+
 /// A dealing that has passed the public checks.
 pub struct Dealing<C: Curve> {
     pub dealer: usize,
@@ -41,6 +43,8 @@ pub struct Dealing<C: Curve> {
     /// Decoded points take five times the room, and only complaints and coins need them again.
     commitments: OnceLock<Vec<Commitment<C>>>,
     coin_commitment: OnceLock<Commitment<C>>,
+    /// Secret weights and the commitments' sum under them, to test many HELP against.
+    pub(super) mixed: OnceLock<Mixture<C>>,
 }
 
 impl<C: Curve> Dealing<C> {
@@ -63,8 +67,7 @@ impl<C: Curve> Dealing<C> {
         if !self.layout.has_coin {
             return None;
         }
-        let encoded = self.part(&self.layout.coin_commitment);
-        let decode = || Commitment::read(encoded).expect("it decoded on receipt");
+        let decode = || self.read_commitment(self.layout.secrets).expect("it decoded on receipt");
         Some(self.coin_commitment.get_or_init(decode))
     }
 
@@ -75,19 +78,45 @@ impl<C: Curve> Dealing<C> {
 
     /// Whether `share` is the share that the dealer committed to for `member`.
     pub(super) fn is_good_share(&self, member: usize, share: &[C::Scalar]) -> bool {
-        self.commitments().iter().zip(share.chunks(PAIR)).all(|(commitment, pair)| {
-            // The coin secret comes last, and has no blinder.
-            let opened = match pair.get(BLINDER) {
-                Some(blinder) => C::commit(&pair[VALUE], blinder),
-                None => C::mul_g(&pair[VALUE]),
-            };
-            commitment.evaluate(member) == opened
-        })
+        Self::evaluate_each(&[self], member).into_iter().zip(share.chunks(PAIR)).all(
+            |(value, pair)| {
+                // The coin secret comes last, and has no blinder.
+                let opened = match pair.get(BLINDER) {
+                    Some(blinder) => C::commit(&pair[VALUE], blinder),
+                    None => C::mul_g(&pair[VALUE]),
+                };
+                value.is_ok_and(|value| value == opened)
+            },
+        )
     }
 
-    fn commitments(&self) -> &[Commitment<C>] {
-        let decode = |encoded| Commitment::read(encoded).expect("it decoded on receipt");
-        self.commitments.get_or_init(|| self.encoded_commitments().map(decode).collect())
+    /// A, B and C.
+    pub(super) fn commitments(&self) -> &[Commitment<C>] {
+        let decode = |read: Result<_>| read.expect("it decoded on receipt");
+        self.commitments.get_or_init(|| self.read_commitments().map(decode).collect())
+    }
+
+    /// The value at a member's index of each commitment of each dealing in turn.
+    fn evaluate_each(dealings: &[&Self], member: usize) -> Vec<Result<C::Point>> {
+        if dealings.iter().all(|dealing| dealing.layout.hints.is_empty()) {
+            let encoded = dealings.iter().flat_map(|dealing| dealing.encoded_commitments());
+            return Commitment::<C>::evaluate_each(&encoded.collect::<Vec<_>>(), member);
+        }
+        let commitments = dealings.iter().flat_map(|dealing| dealing.read_commitments());
+        commitments.map(|commitment| Ok(commitment?.evaluate(member))).collect()
+    }
+
+    fn read_commitments(&self) -> impl Iterator<Item = Result<Commitment<C>>> {
+        (0..self.encoded_commitments().len()).map(|position| self.read_commitment(position))
+    }
+
+    fn read_commitment(&self, position: usize) -> Result<Commitment<C>> {
+        let count = self.encoded_commitments().len();
+        let one_of = |range: &Range<usize>| {
+            let size = range.len() / count;
+            &self.part(range)[position * size..][..size]
+        };
+        Commitment::read_with_hints(one_of(&self.layout.commitments()), one_of(&self.layout.hints))
     }
 
     fn encoded_commitments(&self) -> Chunks<'_, u8> {
@@ -155,6 +184,22 @@ impl Party {
         (payload, first_blinder)
     }
 
+    /// The ciphertexts of a whole dealing, and what follows their root in its common part.
+    pub fn take_apart<'a, C: Curve>(
+        &self,
+        dealer: usize,
+        dealing: &'a [u8],
+    ) -> Result<(&'a [u8], Vec<u8>)> {
+        let layout = Layout::new::<C>(&self.parameters, dealer);
+        ensure(dealing.len() == layout.size(), "the dealing has the wrong length")?;
+        let hints = match C::HINT_SIZE {
+            0 => Vec::new(),
+            _ => Commitment::<C>::read(&dealing[layout.commitments()])?.hints(),
+        };
+        let Range { start, end } = layout.ciphertexts;
+        Ok((&dealing[start..end], [&dealing[..start], &hints, &dealing[end..]].concat()))
+    }
+
     /// Run the public checks, and return the dealing with this member's share if that is good.
     /// Together they are the predicate of the dealing's broadcast (rule B.5).
     pub fn receive_dealing<C: Curve>(&self, dealer: usize, payload: Payload) -> Verdict<C> {
@@ -184,9 +229,8 @@ impl Party {
         dealings: Vec<Result<Dealing<C>>>,
         dispersed: &[&[u8]],
     ) -> Vec<Verdict<C>> {
-        let encoded: Vec<_> =
-            dealings.iter().flatten().flat_map(Dealing::encoded_commitments).collect();
-        let mut values = Commitment::<C>::evaluate_each(&encoded, self.me).into_iter();
+        let readable: Vec<_> = dealings.iter().flatten().collect();
+        let mut values = Dealing::evaluate_each(&readable, self.me).into_iter();
 
         let mut claims = Vec::with_capacity(dealings.len());
         let open = |(position, dealing): (usize, Result<Dealing<C>>)| {
@@ -241,12 +285,17 @@ impl Party {
             payload,
             commitments: OnceLock::new(),
             coin_commitment: OnceLock::new(),
+            mixed: OnceLock::new(),
         })
     }
 
     /// Other commitments or another share get other weights, so nothing that a dealer might learn
     /// from one check helps it in the next.
-    fn source_of_weights<C: Curve>(&self, dealing: &Dealing<C>, share: &[C::Scalar]) -> Hash {
+    pub(super) fn source_of_weights<C: Curve>(
+        &self,
+        dealing: &Dealing<C>,
+        share: &[C::Scalar],
+    ) -> Hash {
         let hash = self.randomness("share-weight").number(dealing.dealer);
         let hash = hash.bytes(dealing.part(&dealing.layout.commitments()));
         share.iter().fold(hash, Hash::scalar::<C>)

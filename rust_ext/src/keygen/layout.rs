@@ -11,7 +11,8 @@
 //! | offsets | For given secrets only: what members 1 to t + 1 add to their pads |
 //! | pledge | For an old holder only: the proof that it deals its true share |
 //!
-//! The *common part* of a dispersed dealing is the same without the ciphertexts, after their root.
+//! The *common part* of a dispersed dealing starts with the ciphertexts' root. In their place it has
+//! a hint for each point of A, B and C, on a curve that has hints.
 //!
 //! A share is `a, a', b, b', c`: a *pair* of a value and its blinder for each secret, then c.
 
@@ -47,6 +48,7 @@ pub struct Layout {
     pub ephemeral_key: Range<usize>,
     pub ephemeral_proof: Range<usize>,
     pub ciphertexts: Range<usize>,
+    pub hints: Range<usize>,
     pub offsets: Range<usize>,
     pub pledge: Range<usize>,
 }
@@ -71,6 +73,7 @@ impl Layout {
         let share_length = if has_coin { PAIR * secrets + 1 } else { PAIR * secrets };
         let commitment_size = parameters.commitment_size::<C>();
         let ciphertexts = if is_dispersed { 0 } else { n - (t + 1) };
+        let points = (secrets + usize::from(has_coin)) * (t + 1);
 
         let mut end = if is_dispersed { NODE_SIZE } else { 0 };
         let mut next_part = |size: usize| {
@@ -90,6 +93,7 @@ impl Layout {
             ephemeral_key: next_part(ENCRYPTION_KEY_SIZE),
             ephemeral_proof: next_part(PROOF_SIZE),
             ciphertexts: next_part(ciphertexts * share_length * SCALAR_SIZE),
+            hints: next_part(if is_dispersed { points * C::HINT_SIZE } else { 0 }),
             offsets: next_part(if has_given_secrets { secrets * SCALAR_SIZE } else { 0 }),
             pledge: next_part(if is_holder { pledge::size::<C>() } else { 0 }),
         }

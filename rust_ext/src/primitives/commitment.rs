@@ -7,9 +7,9 @@
 use group::Group;
 use zeroize::Zeroizing;
 
-use crate::Result;
 use crate::curve::lanes::{Encoded, Kernel};
 use crate::curve::{Curve, mul_small};
+use crate::{Result, ensure};
 
 #[derive(Clone)]
 pub struct Commitment<C: Curve> {
@@ -38,6 +38,22 @@ impl<C: Curve> Commitment<C> {
             uncleared.push(C::decode_uncleared(encoded)?);
         }
         Ok(Self { uncleared })
+    }
+
+    /// The same, more quickly, from a hint for each point. No hints at all will do too.
+    pub fn read_with_hints(bytes: &[u8], hints: &[u8]) -> Result<Self> {
+        if hints.is_empty() {
+            return Self::read(bytes);
+        }
+        let count = bytes.len().div_ceil(C::POINT_SIZE);
+        ensure(hints.len() == count * C::HINT_SIZE, "there must be one hint per point")?;
+        let points = bytes.chunks(C::POINT_SIZE).zip(hints.chunks(C::HINT_SIZE));
+        let uncleared = points.map(|(encoded, hint)| C::decode_with_hint(encoded, hint));
+        Ok(Self { uncleared: uncleared.collect::<Result<_>>()? })
+    }
+
+    pub fn hints(&self) -> Vec<u8> {
+        self.uncleared.iter().flat_map(C::hint).collect()
     }
 
     /// The `constant` of an encoded commitment, without the cost of decoding its other points.
@@ -75,6 +91,15 @@ impl<C: Curve> Commitment<C> {
     /// The commitment to each coefficient.
     pub fn coefficients(&self) -> Vec<C::Point> {
         self.uncleared.iter().map(C::clear_cofactor).collect()
+    }
+
+    /// The commitment to each coefficient of the polynomials' weighted sum. Variable time.
+    pub fn mix(commitments: &[Self], weights: &[C::Scalar]) -> Vec<C::Point> {
+        let each: Vec<_> = commitments.iter().map(Self::coefficients).collect();
+        let at = |degree: usize| {
+            C::weighted_sum(weights.iter().copied(), each.iter().map(|points| points[degree]))
+        };
+        (0..each.first().map_or(0, Vec::len)).map(at).collect()
     }
 
     /// Turn this into the commitment to the sum of both polynomials.

@@ -44,7 +44,7 @@ macro_rules! for_decoders {
 }
 
 for_decoders!(dealing, handover, complaint, help, coin_share, randex, key, transcript);
-for_decoders!(schemes, fragments, tally, noise, vault, lanes);
+for_decoders!(common_part, dispersal, schemes, fragments, tally, noise, vault, lanes);
 
 /// Fewer, since most of these cost a proof's verification.
 #[test]

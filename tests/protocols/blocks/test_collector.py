@@ -133,3 +133,23 @@ def test_no_help_is_tested_twice(stage_of):
     stage.deliver(Help, by=[4])
     assert stage.paths(1)["recovery"] == 1
     assert parties[1].tested == dict.fromkeys([2, 3, 6, 7, 4], 1)
+
+
+def test_a_sender_that_another_collector_has_caught_is_not_tested_again(stage_of):
+    tested = []
+
+    def find_bad(shares):
+        tested.extend(shares)
+        return [sender for sender, share in shares.items() if share != GOOD]
+
+    async def program(node):
+        caught = set()
+        both = [Collector(node, "", fault=Fault.BAD_KEY, reason="", caught=caught) for _ in "ab"]
+        for collector in both:
+            for sender, share in {2: BAD, 3: GOOD, 4: GOOD}.items():
+                collector.add(sender, share)
+        return [list(await collector.first_valid(2, find_bad)) for collector in both]
+
+    stage = stage_of(World(7), program, corrupt=range(2, 8))
+    assert stage.results[1] == [[3, 4], [3, 4]]
+    assert tested == [2, 3, 4, 3, 4]

@@ -10,6 +10,8 @@ from msgspec.structs import replace
 
 from adkg.crypto import CURVES, Code, point_size
 from adkg.protocols.blocks import bitmap
+from adkg.protocols.blocks.acss import COMPLAINT_SIZE
+from adkg.protocols.blocks.pieces import dispersal_of
 from adkg.protocols.dkg.keygen import KeyGeneration
 from adkg.protocols.dkg.outcome import most_vectors_size
 from adkg.protocols.runtime.budget import FRAME_CHARGE
@@ -267,3 +269,24 @@ def test_a_flooder_makes_a_member_hold_at_most_ten_honest_peers_and_a_fixed_amou
     else:
         assert not stage.blamed()
     assert ALLOWANCE // 4 < held <= most
+
+
+@pytest.mark.parametrize(("n", "t"), [(16, 5), *SIZES[2:]])
+def test_with_dispersal_the_first_budget_is_one_to_two_honest_peers(n, t):
+    """It replaces the dealing and the complaints of a ceremony without, and adds the rest."""
+    small = World()
+    keys = small.committee.encryption_keys[:1] * n
+    committee = replace(small.committee, t=t, k=n - t, identity_keys=keys, encryption_keys=keys)
+    member = Opened(small, replace(committee, dispersal=True))
+    party = committee.party(1, small.seed(1))
+    dispersal = dispersal_of(party, n, t, 1)
+    piece = bytes(dispersal.piece_size(n))
+    proof = bytes(COMPLAINT_SIZE)
+    complaint = m.ComplainWithCiphertext(n, proof, dispersal.prove_ciphertext(n, piece))
+
+    (_, honest, _), *_ = points(n, t)
+    honest -= charge(m.Propose(bytes(party.dealing_size(1)))) + n * charge(m.Complain(n, proof))
+    honest += charge(m.Propose(bytes(party.common_size(1))), m.Piece(n, piece))
+    honest += n * charge(complaint, m.Gather(n))
+    assert honest <= member.budget <= 2 * honest
+    member.channel.stop_all_but()

@@ -8,7 +8,7 @@ use pyo3::pybacked::PyBackedBytes;
 
 use super::party::Party;
 use crate::Result;
-use crate::curve::{Curve, Scalars};
+use crate::curve::{Curve, SCALAR_SIZE, Scalars};
 use crate::keygen::dealing::{self, Payload};
 use crate::keygen::handover::{self, Endorsement};
 use crate::keygen::layout::Layout;
@@ -66,11 +66,23 @@ impl Party {
         on_work_curve!(self.curve, C => Ok(Layout::new::<C>(&self.parameters, dealer).size()))
     }
 
-    fn ciphertexts_in(&self, dealer: usize) -> Result<(usize, usize)> {
+    fn common_size(&self, dealer: usize) -> Result<usize> {
+        on_work_curve!(self.curve, C => Ok(Layout::dispersed::<C>(&self.parameters, dealer).size()))
+    }
+
+    fn ciphertext_size(&self, dealer: usize) -> Result<usize> {
         on_work_curve!(self.curve, C => {
-            let range = Layout::new::<C>(&self.parameters, dealer).ciphertexts;
-            Ok((range.start, range.end))
+            Ok(Layout::new::<C>(&self.parameters, dealer).share_length * SCALAR_SIZE)
         })
+    }
+
+    fn take_apart<'a>(
+        &self,
+        py: Python<'_>,
+        dealer: usize,
+        dealing: &'a [u8],
+    ) -> Result<(&'a [u8], Vec<u8>)> {
+        on_work_curve!(self.curve, C => self.run(py, |party| party.take_apart::<C>(dealer, dealing)))
     }
 
     #[pyo3(signature = (given=Vec::new()))]

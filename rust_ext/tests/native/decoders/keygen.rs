@@ -9,6 +9,7 @@ use adkg_native::keygen::handover::verify_holder;
 use adkg_native::keygen::parameters::{Holders, Purpose};
 use adkg_native::keygen::randex::RandexCheck;
 use adkg_native::keygen::refresh::{refreshed, update_between};
+use adkg_native::primitives::commitment::Commitment;
 use adkg_native::primitives::identity::SIGNATURE_SIZE;
 
 use super::case::{Case, field, take_field};
@@ -29,6 +30,7 @@ macro_rules! per_curve {
 
 per_curve! {
     dealings: dealing_case,
+    common_parts: common_part_case,
     complaints: complaint_case,
     helps: help_case,
     coin_shares: coin_case,
@@ -61,6 +63,24 @@ fn good_dealing<C: Curve>(
 fn dealing_case<C: Curve>(ceremony: Ceremony<C>) -> Case {
     Case::malleable(ceremony.dealing(1).payload().to_vec(), move |bytes| {
         good_dealing(&ceremony, 1, &[4, 3], bytes).is_some()
+    })
+}
+
+/// What follows the root, which the caller checks. Member 4's ciphertext comes apart.
+fn common_part_case<C: Curve>(ceremony: Ceremony<C>) -> Case {
+    let (block, rest) = ceremony.party(1).take_apart::<C>(1, ceremony.dealing(1).payload()).unwrap();
+    let ciphertext = block[block.len() / 2..].to_vec();
+    Case::malleable(rest, move |bytes| {
+        let common = Box::new([&[0; 32], bytes].concat());
+        let member = ceremony.party(4);
+        let verdict = member.receive_dispersed::<C>(vec![(1, common)], &[&ciphertext]).remove(0);
+        let Ok((dealing, share)) = verdict else { return false };
+        let complaint = member.complain(&dealing);
+        let upheld = ceremony.party(2).verify_complaint(&dealing, (4, &complaint), &ciphertext);
+        assert_eq!(upheld.is_ok(), share.is_none(), "the victim and the judge disagree");
+        // A hint must not let through a point that would not decode without it.
+        assert!(Commitment::<C>::read(dealing.key_commitments()).is_ok());
+        share.inspect(|own| assert_eq!(own[..], *ceremony.share(1, 4))).is_some()
     })
 }
 

@@ -34,6 +34,8 @@ decoders! {
     transcript: keygen::transcripts,
     schemes: schemes::cases,
     fragments: wire::fragment_cases,
+    dispersal: wire::dispersal_cases,
+    common_part: keygen::common_parts,
     tally: wire::tally_cases,
     noise: wire::noise_cases,
     vault: primitives::vault_cases,

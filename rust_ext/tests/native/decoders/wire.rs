@@ -1,5 +1,6 @@
 //! Fragments, votes and the bytes of a link.
 
+use adkg_native::wire::dispersal::{Dispersal, Leaf};
 use adkg_native::wire::fragments::Code;
 use adkg_native::wire::tally::{Rules, Tally};
 
@@ -28,6 +29,19 @@ pub fn fragment_cases() -> Vec<Case> {
         is_decoded
     });
     vec![case.valid_when(is_correctable)]
+}
+
+/// Member 5's piece, and the proofs of its two leaves.
+pub fn dispersal_cases() -> Vec<Case> {
+    let dispersal = Dispersal::new(7, 3, 32).unwrap();
+    let (root, pieces) = dispersal.disperse(&Vec::from_iter(0..128)).unwrap();
+    let piece = &pieces[4];
+    let proof = |leaf: Leaf| {
+        let valid = dispersal.prove(leaf, (5, piece)).unwrap();
+        Case::strict(valid, move |bytes| dispersal.verify(leaf, &root, (5, bytes)).is_ok())
+    };
+    let fits = move |bytes: &[u8]| dispersal.check_piece(&root, (5, bytes)).is_ok();
+    vec![Case::strict(piece.clone(), fits), proof(Leaf::Ciphertext), proof(Leaf::Fragment)]
 }
 
 /// Each vote is a sender, a bitmap of two bytes, and its values.

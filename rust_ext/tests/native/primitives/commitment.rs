@@ -68,3 +68,25 @@ fn parts_outside_the_group_do_not_change_what_a_commitment_means<C: Torsion>() {
         }
     }
 }
+
+#[test]
+fn a_hint_serves_only_its_own_point() {
+    use adkg_native::curve::Bls12381 as C;
+    let point = C::h();
+    let (bytes, hint) = (C::encode_point(&point), C::hint(&point));
+    assert_eq!(C::decode_with_hint(&bytes, &hint), Ok(point));
+    assert!(C::decode_with_hint(&bytes, &C::hint(&-point)).is_err());
+    assert!(C::decode_with_hint(&bytes, &hint[1..]).is_err());
+    let mut off_the_curve = hint.clone();
+    off_the_curve[47] ^= 1;
+    assert!(C::decode_with_hint(&bytes, &off_the_curve).is_err());
+
+    // The identity, and the point of order 3 with x = 0, under all flags.
+    for (flags, y) in (0..8).flat_map(|flags| [(flags << 5, 0), (flags << 5, 2)]) {
+        let (mut bytes, mut hint) = ([0; 48], [0; 48]);
+        (bytes[0], hint[47]) = (flags, y);
+        let hinted = C::decode_with_hint(&bytes, &hint);
+        assert_eq!(hinted.is_ok(), (flags, y) == (0xc0, 0));
+        assert!(hinted.is_err() || hinted == C::decode_uncleared(&bytes));
+    }
+}

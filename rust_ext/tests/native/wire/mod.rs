@@ -1,4 +1,5 @@
 mod bitmap;
+mod dispersal;
 mod fragments;
 mod noise;
 mod tally;

@@ -1,0 +1,3 @@
+#![no_main]
+
+adkg_fuzz::target!(common_part);
