@@ -2,15 +2,15 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
+from functools import partial
 
 import click
 
 from adkg.protocols.runtime.events import Phase
 
-OnPhase = Callable[[int, Phase, float], None]
-
-_STAGES = {
+_CHECKED = "Dealings checked"
+_ENDED_BY = {
     Phase.AGREEMENT: "Secrets shared",
     Phase.SAMPLING: "Dealers agreed",
     Phase.DERIVATION: "Polynomial sampled",
@@ -19,64 +19,65 @@ _STAGES = {
 }
 """Entering each of these phases ends a stage."""
 
+_LINES_PER_STAGE = 10
+_SLOW_FROM = 256
+"""From so many members a stage takes long enough to get several lines."""
 
-def committee_progress(title: str, honest: int) -> AbstractContextManager[OnPhase]:
-    """Shows how many of the honest members have passed each stage."""
-    if sys.stderr.isatty():
-        return _bars(title, honest)
-    return nullcontext(_lines(title, honest))
+_Show = Callable[[str, int], None]
+"""Told of a stage, or of the title for the start, and of how many members have now passed it."""
 
 
-class _Passed:
+class Progress:
     """Who has passed each stage. A member that catches up passes several at once."""
 
-    def __init__(self) -> None:
-        self.members: dict[Phase, set[int]] = {stage: set() for stage in _STAGES}
+    def __init__(self, stages: list[str], show: _Show) -> None:
+        self._passed: dict[str, set[int]] = {stage: set() for stage in stages}
+        self._start = stages[0]
+        self._show = show
 
-    def advance(self, member: int, phase: Phase) -> Iterator[Phase]:
-        """The stages that the member has newly passed by entering this phase."""
-        if phase not in _STAGES:
-            return
-        for stage, members in self.members.items():
+    def entered(self, member: int, phase: Phase, _: float) -> None:
+        if phase is not Phase.CONNECTING:
+            self._pass(member, _ENDED_BY.get(phase, self._start))
+
+    def checked(self, member: int) -> None:
+        self._pass(member, _CHECKED)
+
+    def _pass(self, member: int, last: str) -> None:
+        for stage, members in self._passed.items():
             if member not in members:
                 members.add(member)
-                yield stage
-            if stage is phase:
+                self._show(stage, len(members))
+            if stage == last:
                 return
 
 
-def _lines(title: str, honest: int) -> OnPhase:
-    passed = _Passed()
-    has_begun = False
-
-    def print_line(member: int, phase: Phase, _: float) -> None:
-        nonlocal has_begun
-        if not has_begun:
-            has_begun = True
-            click.echo(f"{title}: {honest} honest members are under way.", err=True)
-        for stage in passed.advance(member, phase):
-            if len(passed.members[stage]) == honest:
-                click.echo(f"{_STAGES[stage]}: {honest}/{honest}", err=True)
-
-    return print_line
-
-
 @contextmanager
-def _bars(title: str, honest: int) -> Iterator[OnPhase]:
+def committee_progress(title: str, honest: int, *, with_checks: bool) -> Iterator[Progress]:
+    """Shows how many of the honest members have passed each stage."""
+    stages = [title, *[_CHECKED] * with_checks, *_ENDED_BY.values()]
+    if not sys.stderr.isatty():
+        yield Progress(stages, partial(_print_line, title, honest))
+        return
+
+    from rich import progress
     from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-    passed = _Passed()
-    columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    console = Console(stderr=True)
-    with Progress(*columns, console=console, refresh_per_second=4, transient=True) as bars:
-        started = bars.add_task(title, total=honest)
-        bar_of = {stage: bars.add_task(label, total=honest) for stage, label in _STAGES.items()}
+    columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn()
+    with progress.Progress(
+        "{task.description}",
+        *columns,
+        console=Console(stderr=True),
+        refresh_per_second=4,
+        transient=True,
+    ) as bars:
+        bar_of = {stage: bars.add_task(stage, total=honest) for stage in stages}
+        yield Progress(stages, lambda stage, count: bars.update(bar_of[stage], completed=count))
 
-        def move_bars(member: int, phase: Phase, _: float) -> None:
-            if phase is Phase.SHARING:
-                bars.advance(started)
-            for stage in passed.advance(member, phase):
-                bars.advance(bar_of[stage])
 
-        yield move_bars
+def _print_line(title: str, honest: int, stage: str, count: int) -> None:
+    every = honest // _LINES_PER_STAGE if honest >= _SLOW_FROM else honest
+    if stage == title:
+        if count == 1:
+            click.echo(f"{title}: {honest} honest members are under way.", err=True)
+    elif (honest - count) % every == 0 and count >= every:
+        click.echo(f"{stage}: {count}/{honest}", err=True)

@@ -1,7 +1,6 @@
 """`adkg local`: makes the homes and the ceremony of a cluster on this machine, and runs it."""
 
 import math
-import os
 import socket
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -26,6 +25,7 @@ from adkg.net.descriptors import allow_open_files
 from adkg.protocols.runtime.committee import INTEGERS, LAZY
 from adkg.sim import out_folder, report
 from adkg.sim.conditions import Conditions
+from adkg.sim.costs import physical_memory
 from adkg.sim.faulty import Faulty
 from adkg.sim.outputs import Outputs
 from adkg.sim.report import Report
@@ -161,7 +161,7 @@ def _unsealed(key: Key) -> Key:
 
 
 def _check_capacity(n: int) -> None:
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    memory = physical_memory()
     if n * _BYTES_PER_NODE > memory:
         raise UsageError(
             f"-n {n}: each node is a process of about {_BYTES_PER_NODE >> 20} MiB, and this "

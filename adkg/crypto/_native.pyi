@@ -120,6 +120,7 @@ class Tally:
     ) -> Self: ...
     def add(self, sender: int, bitmap: bytes, values: bytes) -> bool:
         """Count one value for all the instances, or one each. False if it has voted otherwise."""
+    def add_one(self, sender: int, instance: int, value: bytes) -> bool: ...
     def repeat(self, source: Tally, sender: int, bitmap: bytes) -> tuple[bool, bytes | None]:
         """As `add`, with the values it voted in `source`. Also returns those not there yet."""
     def crossed(self) -> list[int]:

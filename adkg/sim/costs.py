@@ -1,5 +1,6 @@
 """What this process has used."""
 
+import os
 import resource
 import sys
 import time
@@ -30,3 +31,7 @@ def peak_rss_bytes() -> int:
                 return 1024 * int(line.split()[1])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak if sys.platform == "darwin" else 1024 * peak
+
+
+def physical_memory() -> int:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")

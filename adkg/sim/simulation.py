@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
+from math import isqrt
 from pathlib import Path
 from random import Random
 
@@ -14,9 +15,11 @@ from adkg.ceremony.key import Key
 from adkg.ceremony.method import PEDERSEN
 from adkg.ceremony.record import Record
 from adkg.crypto import Secret
+from adkg.errors import UsageError
 from adkg.home import storage
 from adkg.home.home import Home
 from adkg.home.ledger import Ledger
+from adkg.protocols.blocks.acss import Checked
 from adkg.protocols.dkg import roles
 from adkg.protocols.dkg.events import Confirmed, Output
 from adkg.protocols.dkg.generation import Secrets
@@ -29,6 +32,7 @@ from adkg.sim.actors import Actor, made_up_ceremony
 from adkg.sim.adversary import Corruption, MakeAdversary, Seat, corrupt
 from adkg.sim.clock import run_virtually
 from adkg.sim.conditions import IDEAL, Conditions
+from adkg.sim.costs import physical_memory
 from adkg.sim.disagreement import disagreement
 from adkg.sim.faults import Silent
 from adkg.sim.faulty import Faulty
@@ -41,6 +45,9 @@ from adkg.sim.setup import ADKG, KeyProtocol, OnPhase, Setup
 from adkg.sim.trace import Trace
 from adkg.sim.trace_file import tracing
 from adkg.sim.trial import Trial, key_protocol
+
+_BYTES_PER_PAIR = 11_000
+"""What one member keeps on account of one other, in a run without faults."""
 
 
 def simulate(
@@ -84,9 +91,11 @@ def simulate_key(
     out: StrPath | None = None,
     trace: StrPath | None = None,
     on_phase: OnPhase | None = None,
+    on_checked: Callable[[int], None] | None = None,
     around_step: Callable[[int], AroundStep] | None = None,
 ) -> Report:
     assert isinstance(trial.subject, KeyProtocol)
+    _check_capacity(setup.n)
     seed = trial.seed or 0
     with (
         tracing(trace, out=out, variant=trial.variant) as traced,
@@ -100,12 +109,23 @@ def simulate_key(
             seed,
             protocol=trial.subject,
             on_phase=on_phase,
+            on_checked=on_checked,
             around_step=around_step,
         )
         result = simulation.run(trial.schedule or Schedule, trial.conditions, traced)
         if folder:
             simulation.save(folder, result.record)
     return result
+
+
+def _check_capacity(n: int) -> None:
+    memory = physical_memory()
+    needed = n * n * _BYTES_PER_PAIR
+    if needed > memory:
+        raise UsageError(
+            f"-n {n}: simulating so many members takes about {needed / 2**30:.1f} GiB, and this "
+            f"machine has {memory / 2**30:.1f}. Use at most {isqrt(memory // _BYTES_PER_PAIR)}."
+        )
 
 
 class Simulation:
@@ -120,6 +140,7 @@ class Simulation:
         *,
         protocol: KeyProtocol = ADKG,
         on_phase: OnPhase | None = None,
+        on_checked: Callable[[int], None] | None = None,
         around_step: Callable[[int], AroundStep] | None = None,
     ) -> None:
         self.ceremony = ceremony
@@ -129,6 +150,7 @@ class Simulation:
         self._seed = seed
         self._protocol = protocol
         self._on_phase = on_phase
+        self._on_checked = on_checked
         self._around_step = around_step
         self._honest = [j for j in range(1, ceremony.n + 1) if j not in self._adversaries]
         self._nodes = {j: NodeReport(j) for j in self._actors}
@@ -219,6 +241,8 @@ class Simulation:
         self._nodes[j].observe(event, host.now)
         if isinstance(event, Entered) and self._on_phase:
             self._on_phase(j, event.phase, host.now)
+        elif isinstance(event, Checked) and self._on_checked:
+            self._on_checked(j)
 
     def _require_agreement(self) -> None:
         """Of a variant's own parts."""

@@ -6,7 +6,7 @@ import pytest
 
 import adkg
 from adkg import AdkgError, UsageError, blocks
-from adkg.protocols.blocks import acss
+from adkg.protocols.blocks.dealing_checker import DealingChecker
 from adkg.sim.faults import FAULTS
 from adkg.sim.schedules import Split
 from tests.blocks import parts
@@ -141,13 +141,13 @@ def test_a_broadcast_that_disagrees_is_named():
 
 def test_our_broadcast_in_a_variant_has_its_dealings_checked_together(monkeypatch):
     expected = set()
-    expect = acss._Checker.expect
+    expect = DealingChecker.expect
 
     def watched(checker, dealer, payload):
         expected.add(dealer)
         expect(checker, dealer, payload)
 
-    monkeypatch.setattr(acss._Checker, "expect", watched)
+    monkeypatch.setattr(DealingChecker, "expect", watched)
     checked_run(4, protocol=parts.AGREEMENT)
     assert expected == {1, 2, 3, 4}
 

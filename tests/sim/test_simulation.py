@@ -162,3 +162,9 @@ def test_an_error_in_a_users_class_reaches_the_caller(method):
 def test_impossible_options_are_refused_with_the_remedy(options, remedy):
     with pytest.raises(adkg.UsageError, match=remedy):
         adkg.simulate(**options)
+
+
+def test_a_committee_that_cannot_fit_in_memory_is_refused_at_once(monkeypatch):
+    monkeypatch.setattr("adkg.sim.simulation.physical_memory", lambda: 8 << 30)
+    with pytest.raises(adkg.UsageError, match=r"-n 1024: .* has 8\.0\. Use at most \d{3}\."):
+        adkg.simulate(1024)

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -92,7 +93,8 @@ def simulate(seed: int | None, **arguments: Any) -> None:
     from adkg.sim.trial import fresh_seed
 
     seed = fresh_seed() if seed is None else seed
-    _run(simulate_key, simulate_program, f"Simulating with seed {seed}", seed=seed, **arguments)
+    title = f"Simulating with seed {seed}"
+    _run(simulate_key, simulate_program, title, shows_checks=True, seed=seed, **arguments)
 
 
 def _run(
@@ -103,6 +105,7 @@ def _run(
     as_json: bool,
     out: str | None,
     trace: str | None,
+    shows_checks: bool = False,
     **arguments: Any,
 ) -> None:
     from adkg.cli import run_view
@@ -116,11 +119,14 @@ def _run(
     setup, trial = _checked(**arguments)
     try:
         if isinstance(trial.subject, KeyProtocol):
+            honest = len(trial.honest(setup.n))
             with (
                 redirect_stdout(sys.stderr),  # A user's code may print.
-                committee_progress(title, honest=len(trial.honest(setup.n))) as progress,
+                committee_progress(title, honest, with_checks=shows_checks) as progress,
             ):
-                report = make_key(setup, trial, out=out, trace=trace, on_phase=progress)
+                if shows_checks:
+                    make_key = partial(make_key, on_checked=progress.checked)
+                report = make_key(setup, trial, out=out, trace=trace, on_phase=progress.entered)
             run_view.print_report(report, trial, out, as_json=as_json)
         else:
             _refuse_for_a_program("k", "domain", "coin", "method", "out")

@@ -14,7 +14,7 @@ from adkg.crypto import CoinKey, Dealing, InvalidData, Party, Share
 from adkg.protocols.blocks.broadcast import BroadcastFamily, Broadcasts, MakeBroadcasts
 from adkg.protocols.blocks.collector import Collector
 from adkg.protocols.blocks.dealing_checker import DealingChecker, Verdicts
-from adkg.protocols.runtime.events import Fault
+from adkg.protocols.runtime.events import Event, Fault
 from adkg.protocols.runtime.message import Index, Message, Short
 from adkg.protocols.runtime.node import Node
 
@@ -35,6 +35,10 @@ class Help(Message, frozen=True, tag=8):
 
     dealer: Index
     ciphertext: bytes
+
+
+class Checked(Event, frozen=True):
+    """This member has checked n - t dealings, which in a large committee is most of its work."""
 
 
 class FurtherDealers(Protocol):
@@ -149,6 +153,11 @@ class Sharings:
             if self._further and dealer > self._node.n:
                 self._further.verify(dealer, dealing, payload)
             verdict = _Verdict(payload, dealing, share)
+            if (
+                dealer not in self._verdicts
+                and len(self._verdicts) + 1 == self._node.n - self._node.t
+            ):
+                self._node.emit(Checked())
             self._verdicts[dealer] = verdict
             if share is None:
                 reason = "this member's share does not open its commitments"

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Self
 
 from adkg.crypto import Tally
-from adkg.protocols.blocks import bitmap
 from adkg.protocols.runtime.directory import Awaited
 from adkg.protocols.runtime.events import Fault
 from adkg.protocols.runtime.message import Message
@@ -32,7 +31,6 @@ class Poll:
     ) -> None:
         self._node = node
         self._name = name
-        self._instances = instances
         self._crossed = crossed
         self._pack = pack
         self._review_soon = node.reviewer_of(self)
@@ -46,9 +44,11 @@ class Poll:
         """Send this vote to all, unless this member has voted in the instance."""
         if instance not in self.mine:
             self.mine[instance] = value
+            if not self._unsent:
+                self._node.flush_at_end(self)
             self._unsent[instance] = value
-            self._node.flush_at_end(self)
-            self.receive(self._node.me, bitmap.pack([instance], self._instances), value)
+            self.tally.add_one(self._node.me, instance, value)
+            self._review_soon()
 
     def receive(self, sender: int, instances: bytes, values: bytes) -> None:
         if not self.tally.add(sender, instances, values):

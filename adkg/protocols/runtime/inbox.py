@@ -72,7 +72,7 @@ class Inbox:
         if sender in self.flooders:
             return
         size = len(frame)
-        name = _name_of(frame)
+        name = frame if size < DIGEST_SIZE else _name_of(frame)
         if name in self._seen[sender]:
             self.duplicates += 1
         elif size > ALLOWANCE and size > self.room(sender):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from adkg.sim import FAULTS
+from adkg.sim.faulty import ADVERSARIES
 
 RISTRETTO = "ristretto255"
 BLS = "bls12-381"
@@ -32,6 +32,7 @@ class Attack(NamedTuple):
 ATTACKS = [
     Attack("bad-coin", ["bad-coin"], "split"),  # Nobody looks at a coin unless the votes split.
     Attack("slow-help", ["bad-share"], "slow-help"),
+    Attack("encoding-slow-help", ["bad-encoding"], "slow-help"),
     Attack("share-and-coin", ["bad-share", "bad-coin"], "split"),
 ]
 """Each is the case `fault_NAME_N`. A kind that names none of them gets `Attack(kind, [kind])`."""
@@ -80,7 +81,7 @@ def plain(mode: str, n: int, curve: str = RISTRETTO) -> Case:
 
 def attacks() -> list[Attack]:
     named = {attack.name for attack in ATTACKS}
-    return [*(Attack(kind, [kind]) for kind in FAULTS if kind not in named), *ATTACKS]
+    return [*(Attack(kind, [kind]) for kind in ADVERSARIES if kind not in named), *ATTACKS]
 
 
 def _under(attack: Attack) -> Case:

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from adkg.protocols.blocks.pieces import dispersal_of, disperse
 from adkg.sim.actors import made_up_ceremony
 from adkg.sim.setup import Setup
 from experiments.bench.machine import cpu_seconds
@@ -18,10 +19,22 @@ def floor_seconds(n: int, curve: str) -> float:
     seeds = {j: actor.seed for j, actor in enumerate(actors, 1) if actor.seed}
     dealers = range(1, min(n, _MOST_DEALINGS) + 1)
     dealings = {j: ceremony.committee.party(j, seeds[j]).deal() for j in dealers}
-    sample = [ceremony.committee.party(j, seeds[j]) for j in range(n // 8 + 1, n + 1, n // 4)]
+    sample = range(n // 8 + 1, n + 1, n // 4)
+    parties = {j: ceremony.committee.party(j, seeds[j]) for j in sample}
+    ciphertexts: dict[int, dict[int, bytes] | None] = dict.fromkeys(sample)
+    if ceremony.committee.dispersal:
+        any_party = parties[sample[0]]
+        found: dict[int, dict[int, bytes]] = {j: {} for j in sample}
+        for dealer in dealers:
+            dealings[dealer], pieces = disperse(any_party, n, t, dealer, dealings[dealer])
+            for j in sample:
+                found[j][dealer] = dispersal_of(any_party, n, t, dealer).ciphertext(
+                    j, pieces[j - 1]
+                )
+        ciphertexts.update(found)
 
     def check() -> None:
-        for party in sample:
-            party.receive_dealings(dealings)
+        for j, party in parties.items():
+            party.receive_dealings(dealings, ciphertexts[j])
 
     return cpu_seconds(check, repeats=2) / len(sample) * n / len(dealings)

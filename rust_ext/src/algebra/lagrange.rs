@@ -77,6 +77,11 @@ impl<F: PrimeField> Lagrange<F> {
         weighted_points.map(|(x, weight)| geometric_sum(seed * x, redundancy) * weight).collect()
     }
 
+    /// Whether `values` lie on a polynomial of `dimension` coefficients, by one parity check.
+    pub fn fits(&self, values: &[F], dimension: usize, seed: F) -> bool {
+        dot(&self.parity_check(dimension, seed), values.iter().copied()).is_zero().into()
+    }
+
     /// The positions at which `values` depart from a polynomial of `dimension` coefficients, if
     /// there are at most `(len - dimension) / 2`. No point may be 0.
     pub fn locate_errors(&self, values: &[F], dimension: usize) -> Option<Vec<usize>> {

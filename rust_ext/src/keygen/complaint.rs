@@ -75,9 +75,8 @@ impl Party {
         });
         find_bad(helps, |(helper, help)| {
             let share = self.read_help(dealing, (helper, help))?;
-            let sum = |part| {
-                Zeroizing::new(dot(weights, share.iter().skip(part).step_by(PAIR).copied()))
-            };
+            let sum =
+                |part| Zeroizing::new(dot(weights, share.iter().skip(part).step_by(PAIR).copied()));
             let opens =
                 C::commit(&sum(VALUE), &sum(BLINDER)) == evaluate_in_exponent(mixed, helper);
             ensure(opens, "the share is not the helper's")

@@ -11,6 +11,7 @@ use std::sync::OnceLock;
 use curve25519_dalek::RistrettoPoint;
 use ff::Field;
 use group::Group;
+use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
 use super::layout::{BLINDER, Layout, PAIR, VALUE};
@@ -297,7 +298,7 @@ impl Party {
         share: &[C::Scalar],
     ) -> Hash {
         let hash = self.randomness("share-weight").number(dealing.dealer);
-        let hash = hash.bytes(dealing.part(&dealing.layout.commitments()));
+        let hash = hash.bytes(&Sha256::digest(dealing.part(&dealing.layout.commitments())));
         share.iter().fold(hash, Hash::scalar::<C>)
     }
 

@@ -97,7 +97,8 @@ impl Party {
     /// if those are near enough to find. They are surely at fault if 2t + 1 senders are left.
     pub fn locate_randex_errors<C: Curve>(&self, messages: &[Received]) -> Option<Vec<usize>> {
         let mixer = self.randomness("randex-mixer").to_scalar::<C>();
-        locate_errors(messages, self.parameters.t + 1, |message| {
+        let seed = self.randomness("randex-parity").to_scalar::<C>();
+        locate_errors(messages, self.parameters.t + 1, seed, |message| {
             Ok(evaluate(&self.read_randex::<C>(message)?, mixer))
         })
     }

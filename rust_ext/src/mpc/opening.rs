@@ -143,7 +143,8 @@ impl<C: Curve> Opening<C> {
     /// enough to find. They are surely at fault if degree + t + 1 senders are left.
     pub fn locate_errors(&self, party: &Party, messages: &[Received]) -> Option<Vec<usize>> {
         let mixer = party.randomness("opening-mixer").to_scalar::<C>();
-        received::locate_errors(messages, self.r.degree + 1, |(_, bytes)| {
+        let seed = party.randomness("opening-parity").to_scalar::<C>();
+        received::locate_errors(messages, self.r.degree + 1, seed, |(_, bytes)| {
             Ok(evaluate(&self.read_shares(bytes)?, mixer))
         })
     }

@@ -28,6 +28,10 @@ impl Tally {
         self.0.add(sender, bitmap, values)
     }
 
+    fn add_one(&mut self, sender: usize, instance: usize, value: &[u8]) -> Result<bool> {
+        self.0.add_one(sender, instance, value)
+    }
+
     fn repeat(
         &mut self,
         source: &Self,

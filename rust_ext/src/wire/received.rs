@@ -40,10 +40,12 @@ pub fn read_each<'a, T>(
 /// `dimension` coefficients.
 ///
 /// It returns the senders whose message is unreadable or off the nearest such polynomial, or None
-/// if no polynomial is near enough to find.
+/// if no polynomial is near enough to find. The `seed` is secret: with it, finding that no message
+/// is off takes far less time.
 pub fn locate_errors<F: PrimeField + Zeroize>(
     messages: &[Received],
     dimension: usize,
+    seed: F,
     read_value: impl Fn(Received) -> Result<F>,
 ) -> Option<Vec<usize>> {
     let mut readable = Vec::with_capacity(messages.len());
@@ -58,8 +60,11 @@ pub fn locate_errors<F: PrimeField + Zeroize>(
             Err(_) => suspects.push(sender),
         }
     }
-    let errors =
-        Lagrange::of_members(readable.iter().copied()).locate_errors(&values, dimension)?;
+    let lagrange = Lagrange::of_members(readable.iter().copied());
+    if values.len() >= dimension && lagrange.fits(&values, dimension, seed) {
+        return Some(suspects);
+    }
+    let errors = lagrange.locate_errors(&values, dimension)?;
     suspects.extend(errors.into_iter().map(|position| readable[position]));
     Some(suspects)
 }

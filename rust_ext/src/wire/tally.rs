@@ -79,6 +79,14 @@ impl Tally {
         Ok(is_consistent)
     }
 
+    /// The same for a vote in one instance.
+    pub fn add_one(&mut self, sender: usize, instance: usize, value: &[u8]) -> Result<bool> {
+        self.check_sender(sender)?;
+        ensure((1..=self.rules.instances).contains(&instance), "there is no such instance")?;
+        ensure(value.len() == self.rules.width, "the value has the wrong length")?;
+        Ok(self.cast(sender - 1, (instance - 1) / WORD, 1 << ((instance - 1) % WORD), |_| value))
+    }
+
     /// Count votes that repeat the sender's votes in `source`, as a READY may repeat an ECHO. It
     /// also returns the bitmap of those that have not arrived there yet, if there are any.
     pub fn repeat(
@@ -140,8 +148,12 @@ impl Tally {
     }
 
     fn read_instances(&self, sender: usize, bitmap: &[u8]) -> Result<Vec<Bits>> {
-        ensure((1..=self.rules.senders.into()).contains(&sender), "there is no such sender")?;
+        self.check_sender(sender)?;
         bitmap::read(bitmap, self.rules.instances)
+    }
+
+    fn check_sender(&self, sender: usize) -> Result<()> {
+        ensure((1..=self.rules.senders.into()).contains(&sender), "there is no such sender")
     }
 
     /// Where an instance's value lies among the first values.

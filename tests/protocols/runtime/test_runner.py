@@ -140,7 +140,7 @@ def test_a_long_message_for_several_peers_is_held_once():
         (0, [], [1]),
         (1023, [1023], [1024]),
         (1024, [1024], [512, 513]),
-        (2049, [1024, 512, 513], [512, 513, 512, 513]),
+        (2049, [1024, 512, 513], [1024, 512, 513, 1]),  # So much is not copied for each peer.
     ],
 )
 def test_a_large_step_leaves_in_order_and_is_halved_until_it_fits(count, to_all, to_one):

@@ -68,7 +68,8 @@ fn dealing_case<C: Curve>(ceremony: Ceremony<C>) -> Case {
 
 /// What follows the root, which the caller checks. Member 4's ciphertext comes apart.
 fn common_part_case<C: Curve>(ceremony: Ceremony<C>) -> Case {
-    let (block, rest) = ceremony.party(1).take_apart::<C>(1, ceremony.dealing(1).payload()).unwrap();
+    let (block, rest) =
+        ceremony.party(1).take_apart::<C>(1, ceremony.dealing(1).payload()).unwrap();
     let ciphertext = block[block.len() / 2..].to_vec();
     Case::malleable(rest, move |bytes| {
         let common = Box::new([&[0; 32], bytes].concat());

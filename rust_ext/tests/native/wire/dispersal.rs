@@ -12,7 +12,8 @@ fn block(n: usize, dimension: usize) -> Vec<u8> {
 }
 
 fn fragment_proofs(dispersal: &Dispersal, pieces: &[Vec<u8>]) -> Inbox {
-    let prove = |(j, piece): (usize, &Vec<u8>)| (j, dispersal.prove(Leaf::Fragment, (j, piece)).unwrap());
+    let prove =
+        |(j, piece): (usize, &Vec<u8>)| (j, dispersal.prove(Leaf::Fragment, (j, piece)).unwrap());
     (1..).zip(pieces).map(prove).collect()
 }
 
@@ -30,7 +31,8 @@ fn any_t_plus_one_fragments_give_every_piece() {
         let dispersal = Dispersal::new(n, dimension, SIZE).unwrap();
         let block = block(n, dimension);
         let (root, pieces) = dispersal.disperse(&block).unwrap();
-        let own = |(j, piece): (usize, &Vec<u8>)| dispersal.ciphertext((j, piece)).unwrap().to_vec();
+        let own =
+            |(j, piece): (usize, &Vec<u8>)| dispersal.ciphertext((j, piece)).unwrap().to_vec();
         assert_eq!((1..).zip(&pieces).flat_map(own).collect::<Vec<_>>(), block);
         let proofs = fragment_proofs(&dispersal, &pieces);
         for (some, j) in subsets(&received(&proofs), dimension).into_iter().zip((1..=n).cycle()) {

@@ -22,6 +22,9 @@ fn a_refused_vote_leaves_no_trace() {
     assert!(tally.add(0, &[1, 0], b"a").is_err() && tally.add(6, &[1, 0], b"a").is_err());
     assert!(tally.add(1, &[1, 4], b"a").is_err() && tally.add(1, &[7, 0], b"ab").is_err());
     assert!(tally.add(1, &[1, 0], b"").is_err());
+    for (sender, instance, value) in [(0, 1, &b"a"[..]), (1, 0, b"a"), (1, 11, b"a"), (1, 1, b"")] {
+        assert!(tally.add_one(sender, instance, value).is_err());
+    }
     assert!((0..=11).all(|instance| tally.counts(instance).count() == 0));
 }
 
