@@ -83,9 +83,11 @@ def _phase_of(message: m.Message) -> str:
     match message:
         case m.Vote() | m.Coin() | m.Message(topic=m.PROPOSALS):
             return "agreement"
-        case m.Echo() | m.Ready():
+        case m.Echo() | m.Ready() | m.Spell():
             return "their votes"
         case m.Propose() | m.Need() | m.Yours() | m.Mine() | m.Complain() | m.Help():
+            return "dealings"
+        case m.Piece() | m.Gather() | m.Fragment() | m.Denounce():
             return "dealings"
         case m.Randex():
             return "sampling"
