@@ -204,8 +204,11 @@ class Broadcasts:
 
     async def _echo(self, instance: int) -> None:
         """Rule 2."""
-        if await self._is_valid(instance, self._proposed[instance]) and instance not in self._fixed:
+        if await self._is_valid(instance, self._proposed[instance]) and self._needs_echo(instance):
             self._echoes.cast(instance, self._digests[instance])
+
+    def _needs_echo(self, instance: int) -> bool:
+        return instance not in self._fixed
 
     def _notify(self, instance: int) -> None:
         self._changed[instance].notify()

@@ -50,7 +50,9 @@ class DispersedSharings(Sharings):
 
     def _open_broadcasts(self) -> BroadcastFamily:
         sizes = [self._party.common_size(dealer) for dealer in self.dealers]
-        return self._broadcasts_of(partial(ShortVoteBroadcasts, watch=self._on_propose), sizes)
+        sure = self._node.n - self._node.t
+        make = partial(ShortVoteBroadcasts, watch=self._on_propose, sure=sure)
+        return self._broadcasts_of(make, sizes)
 
     def _propose(self, dealing: bytes) -> None:
         """Rule 1."""

@@ -36,6 +36,8 @@ class Poll:
         self._review_soon = node.reviewer_of(self)
         self._unsent: dict[int, bytes] = {}
         self.mine: dict[int, bytes] = {}
+        self.fewest = 0
+        """No vote is sent until this member has cast so many."""
         self.tally = Tally(node.n, instances, width, thresholds, turnout)
         self.count = self.tally.count
         self.quorum = self.tally.quorum
@@ -44,9 +46,9 @@ class Poll:
         """Send this vote to all, unless this member has voted in the instance."""
         if instance not in self.mine:
             self.mine[instance] = value
-            if not self._unsent:
-                self._node.flush_at_end(self)
             self._unsent[instance] = value
+            if len(self.mine) >= self.fewest:
+                self._node.flush_at_end(self)
             self.tally.add_one(self._node.me, instance, value)
             self._review_soon()
 
@@ -77,7 +79,7 @@ class Poll:
     def flush(self) -> Iterable[Message]:
         votes = dict(sorted(self._unsent.items()))
         self._unsent = {}
-        return self._pack(votes)
+        return self._pack(votes) if votes else ()
 
     def _blame(self, sender: int, evidence: bytes) -> None:
         reason = f"it sent two different {self._name} votes in one instance"

@@ -1,4 +1,4 @@
-"""Reliable broadcast with short votes (rules A.11 to A.14): one hash for a batch of instances.
+"""Reliable broadcast with short votes (rules A.11 to A.15): one hash for a batch of instances.
 
 A member that holds the same payloads as a voter can spell its votes out for itself, and the hash
 shows that it has done so rightly. Any other asks the voter. Either way it counts the very votes
@@ -6,7 +6,7 @@ that the voter could have sent in full.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from hashlib import sha256
 from typing import Any
@@ -37,10 +37,15 @@ _Voter = tuple[int, bool]
 
 
 class ShortVoteBroadcasts(Broadcasts):
-    """Sets of instances are masks here: bitmaps as numbers."""
+    """Sets of instances are masks here: bitmaps as numbers.
 
-    def __init__(self, *terms: Any, **named: Any) -> None:
+    So many as `sure` of the instances must have honest leaders, who all propose.
+    """
+
+    def __init__(self, *terms: Any, sure: int = 0, **named: Any) -> None:
         super().__init__(*terms, **named)
+        self._echoes.fewest = sure  # Rule 15.
+        self._readies.fewest = sure
         node = self._node
         self._count = len(self._sizes)
         self._label = digest("short-vote", node.sid, self._topic)
@@ -78,6 +83,17 @@ class ShortVoteBroadcasts(Broadcasts):
             self._settled |= bit
         if self._waiting:
             self._review_soon()
+
+    def _needs_echo(self, instance: int) -> bool:
+        """A READY that is held back has helped to fix the digest here, but helps nobody else."""
+        is_holding = len(self._readies.mine) < self._readies.fewest
+        return is_holding or super()._needs_echo(instance)
+
+    def _pack_readies(self, votes: dict[int, bytes]) -> Iterator[Message]:
+        """Rule 15: with the first READY go the ECHO that were held back."""
+        self._echoes.fewest = 0
+        yield from self._echoes.flush()
+        yield from super()._pack_readies(votes)
 
     def _vote(self, kind: type[Echo | Ready], votes: dict[int, bytes]) -> Echo | Ready:
         """Rule 11."""

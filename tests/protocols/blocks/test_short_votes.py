@@ -23,7 +23,7 @@ def payload(leader):
 def broadcasts(stage_of):
     """Each member's result is what it has delivered so far."""
 
-    def make(n=4, corrupt=(), refusing=(), in_votes=False):
+    def make(n=4, corrupt=(), refusing=(), in_votes=False, sure=0):
         world = World(n)
 
         async def program(node):
@@ -35,7 +35,7 @@ def broadcasts(stage_of):
 
             delivered = {}
             seed = None if in_votes else world.seed(node.me)
-            family = ShortVoteBroadcasts(node, 0, [SIZE] * n, is_valid, seed)
+            family = ShortVoteBroadcasts(node, 0, [SIZE] * n, is_valid, seed, sure=sure)
             family.propose(payload(node.me))
             for j in node.members:
                 node.spawn(deliver(j))
@@ -150,3 +150,35 @@ def test_a_wrong_bitmap_is_blamed(broadcasts, kind, instances):
     stage = broadcasts(corrupt=[4])
     stage.send(4, [1], Spell(False, instances) if kind is Spell else kind(instances, bytes(32)))
     assert stage.blamed() == {(4, Fault.MALFORMED)}
+
+
+def test_payloads_that_come_one_by_one_get_their_votes_together(broadcasts):
+    stage = broadcasts(7, corrupt=[6, 7], sure=5)
+    for leader in stage.honest:
+        assert not stage.sent((Echo, Ready), by=[1])
+        stage.deliver(where=lambda letter, leader=leader: letter.sender == leader, kind=Propose)
+    stage.deliver()
+    assert stage.common_result() == of(*stage.honest)
+    assert list(map(type, stage.sent((Echo, Ready), by=[1], to=[2]))) == [ShortEcho, Ready]
+
+
+def test_a_member_that_holds_back_its_ready_still_echoes_in_a_fixed_instance(broadcasts):
+    """Members 2 to 4 stand for those who have gone ahead."""
+    stage = broadcasts(corrupt=[2, 3, 4], sure=3)
+    named = payload_digest(stage.world.sid, 0, 2, payload(2))
+    for j in 2, 3:
+        stage.send(j, [1], Ready(b"\x02", named))
+    for j in 2, 3:
+        stage.send(j, [1], Propose(payload(j)))
+    assert not stage.sent(Ready)
+    assert stage.sent(Echo, to=[2]) == [short(stage, ShortEcho, of(1, 2, 3))]
+
+
+def test_held_echoes_leave_with_the_first_ready(broadcasts):
+    stage = broadcasts(corrupt=[2, 3, 4], sure=3)
+    named = b"".join(payload_digest(stage.world.sid, 0, j, payload(j)) for j in (1, 2, 3))
+    assert not stage.sent(Echo)
+    for j in 2, 3:
+        stage.send(j, [1], Ready(b"\x07", named))
+    assert stage.sent(Echo, to=[2]) == [Echo(b"\x01", named[:32])]
+    assert stage.sent(Ready)
