@@ -16,7 +16,7 @@ PEDERSEN = "pedersen"
 CLASS_GROUP = "class-group"
 
 DISPERSAL_FROM = 16
-"""Members. docs/performance.md shows what it costs and saves with fewer."""
+"""Members, from whom it is the default. docs/performance.md shows what it saves with fewer."""
 
 
 def resolve_method(name: str, curve: str, n: int) -> str:
@@ -41,9 +41,16 @@ def resolve_method(name: str, curve: str, n: int) -> str:
     return method
 
 
-def has_dispersal(method: str, n: int) -> bool:
-    """Whether a ceremony that is planned now has it."""
-    return method == PEDERSEN and n >= DISPERSAL_FROM
+def resolve_dispersal(asked: bool | None, method: str, n: int) -> bool:
+    if asked is None:
+        return method == PEDERSEN and n >= DISPERSAL_FROM
+    if not isinstance(asked, bool):
+        raise UsageError(
+            Option("dispersal"), f" {asked!r:.40} is not True, False or None. Correct it."
+        )
+    if asked and method != PEDERSEN:
+        raise UsageError(Option("dispersal"), f" is not possible with method {method}. Drop one.")
+    return asked
 
 
 class ClassRoster(Struct, frozen=True):

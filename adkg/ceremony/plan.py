@@ -7,7 +7,13 @@ from adkg.ceremony.card import Card
 from adkg.ceremony.ceremony import Ceremony
 from adkg.ceremony.files import StrPath
 from adkg.ceremony.members import absent_card, members_of, refuse_duplicates
-from adkg.ceremony.method import CLASS_GROUP, PEDERSEN, ClassRoster, has_dispersal, resolve_method
+from adkg.ceremony.method import (
+    CLASS_GROUP,
+    PEDERSEN,
+    ClassRoster,
+    resolve_dispersal,
+    resolve_method,
+)
 from adkg.ceremony.record import Record
 from adkg.ceremony.sizes import CEREMONY_ID_SIZE
 from adkg.ceremony.terms import Terms, Transition, clean_key_name
@@ -41,6 +47,7 @@ def plan(
     refresh: Record | StrPath | None = None,
     reshare: Record | StrPath | None = None,
     sole_successor: bool = False,
+    dispersal: bool | None = None,
 ) -> Ceremony:
     """A new ceremony among these cards, or card files. Members are numbered in the order given.
 
@@ -50,6 +57,9 @@ def plan(
     with a `sole_successor` takes so many old members that no other such reshare can finish.
 
     With the experimental `method` "class-group", a card without such a key makes its member absent.
+
+    `dispersal` saves bytes, and is on by default from 16 members. Earlier releases cannot run such
+    a ceremony, or read its record.
     """
     previous = _previous_record(refresh, reshare)
     is_refresh = refresh is not None
@@ -113,7 +123,7 @@ def plan(
         coin=resolve_coin(coin),
         transition=transition,
         class_roster=ClassRoster.of(loaded) if is_class_group else None,
-        dispersal=has_dispersal(method, len(loaded)),
+        dispersal=resolve_dispersal(dispersal, method, len(loaded)),
     )
     return Ceremony(terms, loaded, previous=previous)
 

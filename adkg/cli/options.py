@@ -53,6 +53,7 @@ def terms(command: F) -> F:
     domains = "Where the shares lie: integers (1..n) or, on BLS12-381, roots-of-unity."
     coins = "Who sums a coin's commitments: each member at need (lazy), or proposers (aggregated)."
     methods = "pedersen or, on secp256k1 and bls12-381-g2, class-group (experimental)."
+    dispersal = "Send fewer bytes. Earlier releases cannot take part.  [default: from 16 members]"
     return combined(
         click.option("-t", "--faults", "t", type=int, help=faults),
         click.option("-k", "--threshold", "k", type=int, help=threshold),
@@ -60,6 +61,7 @@ def terms(command: F) -> F:
         click.option("--domain", default="integers", show_default=True, help=domains),
         click.option("--coin", default="lazy", show_default=True, help=coins),
         click.option("--method", default="pedersen", show_default=True, help=methods),
+        click.option("--dispersal/--no-dispersal", default=None, help=dispersal),
     )(command)
 
 

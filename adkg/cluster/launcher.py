@@ -54,9 +54,12 @@ def local(
     trace: StrPath | None = None,
     schedule: str | MakeSchedule | None = None,
     protocol: KeyProtocol | str | None = None,
+    dispersal: bool | None = None,
 ) -> Report:
     """Run a key generation among n processes on this machine, over encrypted TCP."""
-    setup = Setup.checked(n, t=t, k=k, curve=curve, domain=domain, coin=coin, method=method)
+    setup = Setup.checked(
+        n, t=t, k=k, curve=curve, domain=domain, coin=coin, method=method, dispersal=dispersal
+    )
     trial = Trial.checked(
         setup,
         subject=key_protocol(protocol),
@@ -137,6 +140,7 @@ def _cluster(
             domain=setup.domain,
             coin=setup.coin,
             method=setup.method,
+            dispersal=setup.dispersal,
         )
         storage.write(folder / "ceremony.toml", ceremony.to_toml())
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from adkg.ceremony.card import Card
 from adkg.ceremony.ceremony import Ceremony
 from adkg.ceremony.members import Member
-from adkg.ceremony.method import ClassRoster, has_dispersal
+from adkg.ceremony.method import ClassRoster
 from adkg.ceremony.terms import Terms
 from adkg.crypto import Secret
 from adkg.sim.setup import Setup
@@ -57,6 +57,6 @@ def made_up_ceremony(setup: Setup, seed: int) -> tuple[Ceremony, list[Actor]]:
         domain=setup.domain,
         coin=setup.coin,
         class_roster=ClassRoster.of(cards) if setup.class_group else None,
-        dispersal=has_dispersal(setup.method, setup.n),
+        dispersal=setup.dispersal,
     )
     return Ceremony(terms, cards), actors

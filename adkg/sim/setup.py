@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from adkg.ceremony.method import CLASS_GROUP, PEDERSEN, resolve_method
+from adkg.ceremony.method import CLASS_GROUP, PEDERSEN, resolve_dispersal, resolve_method
 from adkg.protocols.dkg.roles import Generate
 from adkg.protocols.runtime.committee import (
     INTEGERS,
@@ -31,6 +31,7 @@ class Setup:
     domain: str
     coin: str
     method: str
+    dispersal: bool
 
     @classmethod
     def checked(
@@ -43,9 +44,11 @@ class Setup:
         domain: str = INTEGERS,
         coin: str = LAZY,
         method: str = PEDERSEN,
+        dispersal: bool | None = None,
     ) -> "Setup":
         t, k = resolve_thresholds(n, t, k)
         curve = resolve_curve(curve)
+        method = resolve_method(method, curve, n)
         return cls(
             n=n,
             t=t,
@@ -53,7 +56,8 @@ class Setup:
             curve=curve,
             domain=resolve_domain(domain, curve),
             coin=resolve_coin(coin),
-            method=resolve_method(method, curve, n),
+            method=method,
+            dispersal=resolve_dispersal(dispersal, method, n),
         )
 
     @property

@@ -69,9 +69,12 @@ def simulate(
     trace: StrPath | None = None,
     protocol: KeyProtocol | str | None = None,
     allow_more_faults: bool = False,
+    dispersal: bool | None = None,
 ) -> Report:
     """Run a key generation on virtual time. The keys follow from `seed`, so they are test keys."""
-    setup = Setup.checked(n, t=t, k=k, curve=curve, domain=domain, coin=coin, method=method)
+    setup = Setup.checked(
+        n, t=t, k=k, curve=curve, domain=domain, coin=coin, method=method, dispersal=dispersal
+    )
     trial = Trial.checked(
         setup,
         subject=key_protocol(protocol),

@@ -26,6 +26,7 @@ def refresh(
     schedule: str | MakeSchedule = "random",
     seed: int = 0,
     wan: str | None = None,
+    dispersal: bool | None = None,
 ) -> Report:
     """New shares for the same members. Honest ones without a share are absent."""
     old = _actors_of(previous)
@@ -33,7 +34,8 @@ def refresh(
     lacking = [j for j, actor in enumerate(old, 1) if not actor.share and j not in faulty]
     random = _random(previous, seed)
     actors = _with_cards(old, {*absent, *lacking, *previous.record.terms.absent}, random)
-    ceremony = plan([a.card for a in actors if a.card], refresh=previous.record, coin=coin)
+    cards = [actor.card for actor in actors if actor.card]
+    ceremony = plan(cards, refresh=previous.record, coin=coin, dispersal=dispersal)
     simulation = _simulation(_seeded(ceremony, random), actors, old, faulty, {}, seed)
     return simulation.run(resolve_schedule(schedule, wan), Conditions(wan=wan))
 
@@ -53,6 +55,7 @@ def reshare(
     schedule: str | MakeSchedule = "random",
     seed: int = 0,
     wan: str | None = None,
+    dispersal: bool | None = None,
 ) -> Report:
     """The same key for these `members`: each is an old member's number, or None for a newcomer.
 
@@ -83,6 +86,7 @@ def reshare(
         coin=coin,
         reshare=previous.record,
         sole_successor=sole_successor,
+        dispersal=dispersal,
     )
     ceremony = _seeded(ceremony, random)
     simulation = _simulation(ceremony, actors, old, faulty or {}, faulty_leavers or {}, seed)

@@ -14,11 +14,17 @@ from adkg.protocols.dkg.generation import Secrets
 from adkg.protocols.dkg.roles import generate
 from tests.formats.dispersal_samples import RUNS, load
 from tests.formats.test_outsider import fingerprint_of, verify_signatures
+from tests.support.commands import adkg_json
 from tests.support.memory import run_members
 from tests.support.samples import DISPERSAL
 from tests.support.stage import Journal, Stage
 
 FINISHED = DISPERSAL / "finished"
+
+
+def made_card(folder, j):
+    address = f"127.0.0.1:{7000 + j}"
+    return adkg.Home.create(folder / str(j), name=f"m{j}", address=address, passphrase=None).card()
 
 
 def homes_in(folder):
@@ -80,14 +86,9 @@ def test_an_edited_file_is_refused(old, new, cause):
 
 
 def test_a_large_ceremony_of_version_1_keeps_its_messages(tmp_path):
-    def card(j):
-        address = f"127.0.0.1:{7000 + j}"
-        return adkg.Home.create(
-            tmp_path / str(j), name=f"m{j}", address=address, passphrase=None
-        ).card()
-
-    cards = [card(j) for j in range(16)]
+    cards = [made_card(tmp_path, j) for j in range(16)]
     assert tomllib.loads(adkg.plan(cards[:15]).to_toml())["version"] == 1
+    assert tomllib.loads(adkg.plan(cards, dispersal=False).to_toml())["version"] == 1
     planned = adkg.plan(cards)
     assert planned.committee.dispersal
     text = planned.to_toml().replace("version = 3", "version = 1").replace("dispersal = true", "")
@@ -97,3 +98,19 @@ def test_a_large_ceremony_of_version_1_keeps_its_messages(tmp_path):
     assert "dispersal is 'True' there and 'False' here" in earlier.terms.explain(
         planned.terms.summary()
     )
+
+
+@pytest.mark.parametrize("command", ["simulate", "local"])
+def test_the_flag_brings_it_to_a_small_committee(command, tmp_path):
+    adkg_json(command, "--json", "--dispersal", "--out", tmp_path / "out")
+    assert json.loads((tmp_path / "out" / "record.json").read_bytes())["version"] == 3
+
+
+def test_the_flags_choose_it_in_a_plan_and_in_a_large_committee(tmp_path):
+    cards = [made_card(tmp_path, j) for j in range(4)]
+    for j, card in enumerate(cards):
+        (tmp_path / f"{j}.json").write_text(card.to_json())
+    adkg_json("plan", *sorted(tmp_path.glob("*.json")), "--json", "--dispersal", "-o", tmp_path / "c.toml")
+    assert adkg.Ceremony.load(tmp_path / "c.toml").committee.dispersal
+    report = adkg_json("simulate", "-n", 16, "--no-dispersal", "--json")
+    assert "PIECE" not in report["nodes"][0]["bytes_by_kind"]

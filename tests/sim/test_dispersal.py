@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+import adkg
 from adkg.ceremony.method import DISPERSAL_FROM
 from adkg.sim import SCHEDULES
 from adkg.sim.dispersal_faults import DISPERSAL_FAULTS
@@ -78,8 +79,7 @@ def test_a_guests_dispersed_dealing_is_repaired_like_any_other(kind):
 def test_it_begins_at_the_size_that_the_docs_give_and_saves_bytes_there():
     assert not checked_run(DISPERSAL_FROM - 1).record.terms.dispersal
     report = checked_run(DISPERSAL_FROM)
-    with dispersal_from(DISPERSAL_FROM + 1):
-        whole = checked_run(DISPERSAL_FROM)
+    whole = checked_run(DISPERSAL_FROM, dispersal=False)
     assert report.nodes[0].bytes_sent < 0.75 * whole.nodes[0].bytes_sent
     assert report.nodes[0].bytes_by_kind.keys() - whole.nodes[0].bytes_by_kind.keys() == {"PIECE"}
 
@@ -92,3 +92,23 @@ def test_it_adds_no_message_delay():
 @pytest.mark.parametrize("kind", DISPERSAL_FAULTS)
 def test_without_it_its_abuses_are_reported_as_idle(kind):
     assert checked_run(4, faulty={2: kind}).nodes[1].idle_fault
+
+
+def test_it_can_be_asked_for_in_each_operation():
+    made = checked_run(4, dispersal=True)
+    refreshed = checked_refresh(made, dispersal=True)
+    reshared = checked_reshare(refreshed, [1, 2, 3, 4], dispersal=True)
+    assert all("PIECE" in each.nodes[0].bytes_by_kind for each in (made, refreshed, reshared))
+    assert not checked_refresh(reshared).record.terms.dispersal
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"dispersal": "no"}, "'no' is not True, False or None"),
+        ({"dispersal": True, "method": "class-group", "curve": "secp256k1"}, "not possible with"),
+    ],
+)
+def test_a_wrong_choice_is_refused(options, cause):
+    with pytest.raises(adkg.UsageError, match=cause):
+        adkg.simulate(4, **options)

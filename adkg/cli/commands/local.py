@@ -153,7 +153,8 @@ def _checked(
     from adkg.sim.setup import ADKG, Setup
     from adkg.sim.trial import Trial, subject_named
 
-    terms = {name: arguments.pop(name) for name in ("t", "k", "curve", "domain", "coin", "method")}
+    names = "t", "k", "curve", "domain", "coin", "method", "dispersal"
+    terms = {name: arguments.pop(name) for name in names}
     setup = Setup.checked(n, **terms)
     network = {name: arguments.pop(name) for name in ("wan", "bandwidth", "pause_ms")}
     with redirect_stdout(sys.stderr):

@@ -224,19 +224,22 @@ class Broadcasts:
         return length <= size if self._may_be_shorter else length == size
 
     def _awaited(self) -> Iterator[Awaited]:
-        n, t = self._node.n, self._node.t
         for instance in self._running:
-            which = f" of {self._name} {instance}" if len(self._sizes) > 1 else ""
-            if instance in self._fixed:
-                if self._dissemination:
-                    yield from self._dissemination.awaited(instance, which)
-            elif instance in self._readies.mine:
-                yield self._readies.awaiting(instance, f"READY{which}", 2 * t + 1)
-            elif instance in self._proposed:
-                yield self._echoes.awaiting(instance, f"ECHO{which}", echo_quorum(n, t))
-            else:
-                leader = self.leaders[instance - 1]
-                yield self._node.awaiting(f"PROPOSE{which}", count=1, among=[leader])
+            yield from self._awaited_in(instance)
+
+    def _awaited_in(self, instance: int) -> Iterator[Awaited]:
+        n, t = self._node.n, self._node.t
+        which = f" of {self._name} {instance}" if len(self._sizes) > 1 else ""
+        if instance in self._fixed:
+            if self._dissemination:
+                yield from self._dissemination.awaited(instance, which)
+        elif instance in self._readies.mine:
+            yield self._readies.awaiting(instance, f"READY{which}", 2 * t + 1)
+        elif instance in self._proposed:
+            yield self._echoes.awaiting(instance, f"ECHO{which}", echo_quorum(n, t))
+        else:
+            leader = self.leaders[instance - 1]
+            yield self._node.awaiting(f"PROPOSE{which}", count=1, among=[leader])
 
     def _on_digest(self, instance: int) -> None:
         """That of the instance's PROPOSE, or its fixed one, has become known."""

@@ -1,10 +1,11 @@
-"""Complete secret sharing with dispersed ciphertexts (section L).
+"""Complete secret sharing with dispersed ciphertexts (section J).
 
 Only a dealing's common part is broadcast. Delivery shows that t + 1 honest members have a good
 share and a fragment, so whoever lacks its ciphertext can rebuild that, or else knows that the
 dealer is faulty. HELP is as in section B.
 """
 
+from collections.abc import Iterator
 from functools import partial
 
 from adkg.crypto import Dealing, InvalidData, Party
@@ -13,6 +14,7 @@ from adkg.protocols.blocks.broadcast import BroadcastFamily
 from adkg.protocols.blocks.dealing_checker import Verdicts
 from adkg.protocols.blocks.pieces import Pieces, root_of, send_pieces
 from adkg.protocols.blocks.short_votes import ShortVoteBroadcasts
+from adkg.protocols.runtime.directory import Awaited
 from adkg.protocols.runtime.events import Fault
 from adkg.protocols.runtime.message import Index, Message
 from adkg.protocols.runtime.node import Node
@@ -47,6 +49,12 @@ class DispersedSharings(Sharings):
         node.on(ComplainWithCiphertext, self._on_complain, count=0)
         node.allow(count=1, size=len(self.dealers) * self._pieces.ciphertext_proof_size)
         node.on(Denounce, self._on_denounce, count=0)
+        node.explain_with(self._awaited)
+
+    def _awaited(self) -> Iterator[Awaited]:
+        for dealer in sorted(self._proposed.keys() - self._pieces.sent.keys() - self.shares.keys()):
+            leader = self._leaders[dealer - 1]
+            yield self._node.awaiting(f"PIECE of dealing {dealer}", count=1, among=[leader])
 
     def _open_broadcasts(self) -> BroadcastFamily:
         sizes = [self._party.common_size(dealer) for dealer in self.dealers]

@@ -1,4 +1,4 @@
-"""The pieces of dispersed dealings (rules L.1, L.4 and L.5): sending, serving and rebuilding them.
+"""The pieces of dispersed dealings (rules J.1, J.4 and J.5): sending, serving and rebuilding them.
 
 A dealing's *common part* starts with the root of a Merkle tree. Under that lies each member's
 *piece*: its own ciphertext, and its fragment of all the ciphertexts.

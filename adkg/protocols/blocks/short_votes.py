@@ -14,6 +14,7 @@ from typing import Any
 from adkg.crypto import digest
 from adkg.protocols.blocks import bitmap
 from adkg.protocols.blocks.broadcast import Broadcasts, Echo, Ready
+from adkg.protocols.runtime.directory import Awaited
 from adkg.protocols.runtime.message import DIGEST_SIZE, Message, Short
 
 
@@ -88,6 +89,11 @@ class ShortVoteBroadcasts(Broadcasts):
         """A READY that is held back has helped to fix the digest here, but helps nobody else."""
         is_holding = len(self._readies.mine) < self._readies.fewest
         return is_holding or super()._needs_echo(instance)
+
+    def _awaited_in(self, instance: int) -> Iterator[Awaited]:
+        """With too few payloads to vote, it is those that are missing, and not others' votes."""
+        if instance not in self._proposed or len(self._echoes.mine) >= self._echoes.fewest:
+            yield from super()._awaited_in(instance)
 
     def _pack_readies(self, votes: dict[int, bytes]) -> Iterator[Message]:
         """Rule 15: with the first READY go the ECHO that were held back."""

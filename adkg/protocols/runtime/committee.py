@@ -59,7 +59,7 @@ class Committee(Struct, frozen=True, dict=True):
     class_keys: tuple[bytes, ...] = ()
     """With the class-group method, each member's published key: empty if it is absent."""
     dispersal: bool = False
-    """Whether a key's dealings are dispersed (section L), and the votes on broadcasts short."""
+    """Whether a key's dealings are dispersed (section J), and the votes on broadcasts short."""
 
     @property
     def n(self) -> int:

@@ -34,6 +34,7 @@ ATTACKS = [
     Attack("slow-help", ["bad-share"], "slow-help"),
     Attack("encoding-slow-help", ["bad-encoding"], "slow-help"),
     Attack("share-and-coin", ["bad-share", "bad-coin"], "split"),
+    Attack("drip", ["bad-share"], "experiments.bench.keygen.drip:Drip"),
 ]
 """Each is the case `fault_NAME_N`. A kind that names none of them gets `Attack(kind, [kind])`."""
 

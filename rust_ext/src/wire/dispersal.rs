@@ -1,4 +1,4 @@
-//! Dispersing a dealing's ciphertexts (section L of the rules).
+//! Dispersing a dealing's ciphertexts (section J of the rules).
 //!
 //! The *block* is all the ciphertexts in a row. A Merkle tree has two sibling leaves for each
 //! member: its ciphertext, which is empty for the lowest members, and its fragment of the block.
@@ -43,7 +43,7 @@ impl Dispersal {
         self.leaf_size(leaf, member) + NODE_SIZE + self.path_size()
     }
 
-    /// The root, and the piece of each member in turn (rule L.1).
+    /// The root, and the piece of each member in turn (rule J.1).
     pub fn disperse(&self, block: &[u8]) -> Result<(Node, Vec<Vec<u8>>)> {
         let size = (self.members - self.dimension) * self.ciphertext_size;
         ensure(block.len() == size, "the block has the wrong length")?;
@@ -59,7 +59,7 @@ impl Dispersal {
         Ok((tree.root(), leaves.iter().enumerate().map(piece).collect()))
     }
 
-    /// Succeed only if this is the member's piece under the root (rule L.2).
+    /// Succeed only if this is the member's piece under the root (rule J.2).
     pub fn check_piece(&self, root: &Node, (member, piece): Received) -> Result<()> {
         let [ciphertext, fragment, path] = self.split((member, piece))?;
         let reached = merkle::climb(pair(ciphertext, fragment), member - 1, path);
@@ -97,7 +97,7 @@ impl Dispersal {
         Ok(shown)
     }
 
-    /// A member's piece, from t + 1 verified proofs of fragments (rule L.5). It is None if the root
+    /// A member's piece, from t + 1 verified proofs of fragments (rule J.5). It is None if the root
     /// is not that of any block, and then it is None from any others too.
     pub fn rebuild(
         &self,

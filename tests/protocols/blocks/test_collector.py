@@ -153,3 +153,16 @@ def test_a_sender_that_another_collector_has_caught_is_not_tested_again(stage_of
     stage = stage_of(World(7), program, corrupt=range(2, 8))
     assert stage.results[1] == [[3, 4], [3, 4]]
     assert tested == [2, 3, 4, 3, 4]
+
+
+def test_a_valid_share_still_counts_after_its_sender_is_caught_elsewhere(stage_of):
+    async def program(node):
+        caught = set()
+        collector = Collector(node, "", fault=Fault.BAD_KEY, reason="", caught=caught)
+        collector.add(2, GOOD)
+        await collector.first_valid(1, lambda _: [])
+        caught.add(2)
+        collector.add(3, GOOD)
+        return list(await collector.first_valid(2, lambda _: []))
+
+    assert stage_of(World(7), program, corrupt=range(2, 8)).results[1] == [2, 3]

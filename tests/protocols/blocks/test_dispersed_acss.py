@@ -24,6 +24,7 @@ from adkg.sim.messages import (
     encode,
 )
 from tests.protocols.blocks.test_acss import assert_complete
+from tests.protocols.runtime.test_budget import charge
 from tests.support.stage import World
 
 N, T = 7, 2
@@ -221,3 +222,44 @@ def test_a_fragment_is_sent_once_and_only_after_delivery(stage):
 def test_a_dealer_that_does_not_exist_is_blamed_on_the_sender(stage, message):
     stage.send(1, [3], message)
     assert stage.blamed() == {(1, Fault.MALFORMED)}
+
+
+def test_a_second_piece_does_not_take_the_place_of_one_that_is_served(stage):
+    common, pieces = dispersed(stage)
+    deal(stage, common, pieces)
+    stage.deliver()
+    stage.send(1, [3], Piece(1, lies.other_bytes(pieces[2])), Gather(1))
+    assert stage.sent(Fragment) == [Fragment(1, dispersal(stage).prove_fragment(3, pieces[2]))]
+    assert stage.blamed() == {(1, Fault.EQUIVOCATION)}
+
+
+def test_fragments_are_allowed_for_when_they_are_asked_for_and_ignored_until_then(stage):
+    stage.deliver()
+    _, pieces = dispersed(stage, 4)
+    answer = Fragment(4, dispersal(stage, 4).prove_fragment(2, pieces[1]))
+    stage.send(2, [3], Fragment(4, b"unasked"))
+    before = stage.runners[3].node.allowed
+    stage.send(1, [3], Denounce(4))
+    assert stage.runners[3].node.allowed - before >= charge(answer)
+    stage.deliver()
+    assert stage.blamed() == {(1, Fault.FALSE_COMPLAINT)}
+
+
+def test_a_member_whose_help_was_bad_is_ignored_from_then_on(stage):
+    dealing = stage.world.other_dealing(1, victims=VICTIMS)
+    deal(stage, *dispersed(stage, dealing=dealing))
+    stage.deliver(where=lambda letter: not isinstance(letter.message, Help))
+    stage.send(2, [7], Help(1, bytes(160)))
+    stage.deliver()
+    assert (stage.results[7].caught, stage.results[6].caught) == ({2}, set())
+
+
+def test_a_stall_names_the_missing_dealings_and_pieces_and_no_votes(stage):
+    stage.pending = [x for x in stage.pending if (x.sender, type(x.message)) != (4, Piece)]
+    stage.deliver()
+    waits = {(w.message, w.senders) for w in stage.runners[3].node.directory.awaited()}
+    assert waits == {
+        ("PROPOSE of dealing 1", (1,)),
+        ("PROPOSE of dealing 2", (2,)),
+        ("PIECE of dealing 4", (4,)),
+    }

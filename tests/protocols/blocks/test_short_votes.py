@@ -10,6 +10,7 @@ from adkg.protocols.blocks.broadcast import payload_digest
 from adkg.protocols.blocks.short_votes import ShortVoteBroadcasts
 from adkg.protocols.runtime.events import Fault
 from adkg.sim.messages import Echo, Propose, Ready, ShortEcho, ShortReady, Spell
+from tests.protocols.runtime.test_budget import charge
 from tests.support.stage import World
 
 SIZE = 40
@@ -182,3 +183,38 @@ def test_held_echoes_leave_with_the_first_ready(broadcasts):
         stage.send(j, [1], Ready(b"\x07", named))
     assert stage.sent(Echo, to=[2]) == [Echo(b"\x01", named[:32])]
     assert stage.sent(Ready)
+
+
+def test_a_short_ready_that_cannot_be_spelled_out_here_is_asked_for_as_a_ready(broadcasts):
+    stage = broadcasts(corrupt=[2, 3, 4])
+    stage.send(2, [1], short(stage, ShortReady, of(2, 3)))
+    stage.wait(None)
+    assert stage.sent(Spell) == [Spell(True, b"\x06")]
+
+
+@pytest.mark.parametrize(
+    "second",
+    [lambda vote: ShortEcho(b"\x06", vote.digests), lambda _: ShortEcho(b"\x03", bytes(32))],
+    ids=["its hash", "its instances"],
+)
+def test_a_vote_that_copies_part_of_the_last_one_is_not_taken_for_it(broadcasts, second):
+    stage = broadcasts(corrupt=[2, 3, 4])
+    for j in 2, 3:
+        stage.send(j, [1], Propose(payload(j)))
+    first = short(stage, ShortEcho, of(1, 2))
+    stage.send(2, [1], first)
+    stage.send(3, [1], second(first))
+    assert not stage.sent(Ready)
+    assert len(stage.sent(Spell)) == len(stage.sent(Spell, to=[3])) == 1
+
+
+def test_the_budget_grows_by_a_spell_for_each_short_vote_and_by_the_answer_to_each(broadcasts):
+    stage = broadcasts(corrupt=[2, 3, 4], sure=2)
+    budget = stage.runners[1].node._channel.budget
+    before = budget.left(4)
+    stage.send(2, [1], Propose(payload(2)))
+    assert stage.sent(ShortEcho)
+    assert budget.left(4) - before >= charge(Spell(False, b"\x03"))
+    before = budget.left(4)
+    stage.send(4, [1], vote := ShortEcho(b"\x03", bytes(32)))
+    assert budget.left(4) - before + charge(vote) >= charge(Echo(b"\x03", bytes(64)))

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from adkg.crypto import CURVES, Code, point_size
 from adkg.protocols.blocks import bitmap
 from adkg.protocols.blocks.acss import COMPLAINT_SIZE
-from adkg.protocols.blocks.pieces import dispersal_of
+from adkg.protocols.blocks.pieces import dispersal_of, disperse
 from adkg.protocols.dkg.keygen import KeyGeneration
 from adkg.protocols.dkg.outcome import most_vectors_size
 from adkg.protocols.runtime.budget import FRAME_CHARGE
@@ -290,3 +290,12 @@ def test_with_dispersal_the_first_budget_is_one_to_two_honest_peers(n, t):
     honest += n * charge(complaint, m.Gather(n))
     assert honest <= member.budget <= 2 * honest
     member.channel.stop_all_but()
+
+
+def test_a_guest_may_send_its_dispersed_dealing_again_after_a_restart(stage_of):
+    world = Succession(16)
+    world.committee = replace(world.committee, dispersal=True)
+    stage = stage_of(world, world.generate, corrupt=range(2, 21))
+    common, pieces = disperse(world.party(1), 16, 5, 17, world.handover(1))
+    honest = 3 * charge(m.Handover(common), m.Piece(17, pieces[-1]), m.Fetch(), m.Retired())
+    assert honest <= stage.runners[1].node._channel.budget.left(17)
