@@ -199,11 +199,14 @@ class Stream:
     def next_packet(self, link: Link) -> Packet | None:
         owner = self._owner
         if link in self._opens_owed:
+            call = self._opens_owed.pop(link)
+            if not self._opens_owed:
+                self._opens_owed.clear()  # Frees its table. A simulation can have a million.
             return Open(
                 sid=owner.sid,
                 handle=owner.handle,
                 run=owner.run,
-                call=self._opens_owed.pop(link),
+                call=call,
                 heard_run=self._incoming.run,
                 position=self._incoming.position,
                 is_check=owner.is_check,

@@ -16,14 +16,18 @@ def size(count: int) -> int:
 
 
 def pack(members: Iterable[int], count: int) -> bytes:
+    return of_mask(mask_of(members), count)
+
+
+def mask_of(members: Iterable[int]) -> int:
+    """A *mask* is a bitmap as a number."""
     mask = 0
     for member in members:
         mask |= 1 << (member - 1)
-    return of_mask(mask, count)
+    return mask
 
 
 def of_mask(mask: int, count: int) -> bytes:
-    """A *mask* is a bitmap as a number."""
     return mask.to_bytes(size(count), "little")
 
 

@@ -5,6 +5,7 @@ is honest, and that is all that liveness needs.
 """
 
 from collections.abc import KeysView
+from functools import partial
 
 from adkg.crypto import InvalidData, Secret
 from adkg.protocols.blocks import bitmap
@@ -100,6 +101,7 @@ class SubsetAgreement(ValidatedAgreement):
         make_broadcasts: MakeBroadcasts = Broadcasts,
     ) -> None:
         self._complete = complete
+        self._complete_mask = 0
         self._completed = completed
         self._dealers = dealers or node.n
         self._holders = holders
@@ -141,16 +143,25 @@ class SubsetAgreement(ValidatedAgreement):
     def _dealers_of(self, proposal: bytes) -> list[int]:
         return bitmap.unpack(proposal[: self._bitmap_size])
 
+    def _mask_of(self, proposal: bytes) -> int:
+        """The same dealers as bits, since t + 1 proposals may be waiting at once."""
+        return int.from_bytes(proposal[: self._bitmap_size], "little")
+
+    def _are_complete(self, dealers: int) -> bool:
+        if self._complete_mask.bit_count() != len(self._complete):
+            self._complete_mask = bitmap.mask_of(self._complete)
+        return not dealers & ~self._complete_mask
+
     async def _is_valid(self, proposer: int, proposal: bytes) -> bool:
         """Rule 2, the predicate P of line 23."""
         n = self._node.n
         fewest = fewest_dealers(n, self._node.t)
-        dealers = self._dealers_of(proposal)
-        members = sum(dealer <= n for dealer in dealers)
+        dealers = self._mask_of(proposal)
+        holders = (dealers >> n).bit_count()
         try:
-            if members < fewest or dealers[-1] > self._dealers:
+            if dealers.bit_count() - holders < fewest or dealers >> self._dealers:
                 raise InvalidData(f"the set is not n - t = {fewest} or more members")
-            if len(dealers) - members != self._holders:
+            if holders != self._holders:
                 raise InvalidData(f"the set does not have exactly {self._holders} old holders")
             await self._until_usable(proposal)
             self._verify_extra(proposer, proposal)
@@ -161,8 +172,7 @@ class SubsetAgreement(ValidatedAgreement):
 
     async def _until_usable(self, proposal: bytes) -> None:
         """Until its dealers are all complete."""
-        wanted = set(self._dealers_of(proposal))
-        await self._completed.until(lambda: wanted <= self._complete)
+        await self._completed.until(partial(self._are_complete, self._mask_of(proposal)))
 
     def _extra(self, proposal: bytes) -> bytes:
         """What a proposal carries after its dealers."""

@@ -43,7 +43,8 @@ class Inbox:
         self._early = EarlyMessages(ask_again)
         self._on_arrival = on_arrival
         self._on_flood = on_flood
-        self._seen: dict[int, set[bytes]] = {peer: set() for peer in peers}
+        self._seen: dict[int, dict[bytes, None]] = {peer: {} for peer in peers}
+        """Dicts, since a set of a dozen or two takes up to three times the memory."""
         self._taken_apart: set[tuple[int, bytes]] = set()
         """Frames of which some messages may have been seen alone."""
         self._recalled: set[int] = set()
@@ -84,7 +85,7 @@ class Inbox:
 
     def recall(self, sender: int, frame: bytes) -> None:
         """Count a frame as seen, since the journal has it."""
-        self._seen[sender].add(_name_of(frame))
+        self._seen[sender][_name_of(frame)] = None
         self._recalled.add(sender)
 
     def reconsider(self) -> None:
@@ -124,7 +125,7 @@ class Inbox:
             return None
         if sender in self._recalled:
             names = (_name_of(encode([message])) for message in messages)
-            if not self._seen[sender].isdisjoint(names):
+            if not self._seen[sender].keys().isdisjoint(names):
                 return None
         return messages if self._are_due(sender, messages) else None
 
@@ -180,7 +181,7 @@ class Inbox:
         if not self._channel.budget.spend(sender, arrival.frame):
             self._cut_off(sender)
             return
-        self._seen[sender].add(name)
+        self._seen[sender][name] = None
         taken = self._in_next_step.get(sender, 0)
         if taken >= STEP_SHARE:
             self._backlogs.setdefault(sender, deque()).append(arrival.frame)
