@@ -44,6 +44,7 @@ class Ceremony:
         self.curve = terms.curve
         self.key = terms.key
         self.method = terms.method
+        self.dispersal = terms.dispersal
         self.operation = terms.operation
         self.epoch = terms.epoch
         self.sole_successor = terms.sole_successor
@@ -124,6 +125,7 @@ class Ceremony:
             "operation": self.operation,
             "epoch": self.epoch,
             "method": self.method,
+            "dispersal": self.dispersal,
             "absent": self.absent,
             "sole_successor": self.sole_successor,
             "warnings": self.warnings(),

@@ -91,7 +91,7 @@ def _idle_faults(nodes: list[NodeReport]) -> Iterator[str]:
     if idle := [node.index for node in nodes if node.idle_fault]:
         yield (
             f"Note: the fault of {stall.named(idle)} never acted: it changed, added and dropped no "
-            "message. Try another kind, or another seed."
+            "message. Try another kind or another seed, or --dispersal if the kind needs that."
         )
 
 

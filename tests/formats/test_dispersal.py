@@ -14,6 +14,7 @@ from adkg.protocols.dkg.generation import Secrets
 from adkg.protocols.dkg.roles import generate
 from tests.formats.dispersal_samples import RUNS, load
 from tests.formats.test_outsider import fingerprint_of, verify_signatures
+from tests.support.commands import adkg as run_adkg
 from tests.support.commands import adkg_json
 from tests.support.memory import run_members
 from tests.support.samples import DISPERSAL
@@ -110,7 +111,11 @@ def test_the_flags_choose_it_in_a_plan_and_in_a_large_committee(tmp_path):
     cards = [made_card(tmp_path, j) for j in range(4)]
     for j, card in enumerate(cards):
         (tmp_path / f"{j}.json").write_text(card.to_json())
-    adkg_json("plan", *sorted(tmp_path.glob("*.json")), "--json", "--dispersal", "-o", tmp_path / "c.toml")
+    plan = "plan", *sorted(tmp_path.glob("*.json")), "-o", tmp_path / "c.toml", "--force"
+    assert not adkg_json(*plan, "--json")["dispersal"]
+    assert "dispersal" not in run_adkg(*plan).stdout
+    assert "add --no-dispersal" in run_adkg(*plan, "--dispersal").stdout
+    assert adkg_json(*plan, "--json", "--dispersal")["dispersal"]
     assert adkg.Ceremony.load(tmp_path / "c.toml").committee.dispersal
     report = adkg_json("simulate", "-n", 16, "--no-dispersal", "--json")
     assert "PIECE" not in report["nodes"][0]["bytes_by_kind"]

@@ -52,4 +52,6 @@ def plan(cards: tuple[str, ...], output: str, force: bool, as_json: bool, **term
         where = f" at {member.address}" if member.address else ", absent"
         click.echo(f"  {index:>3} {member.name}{where}")
     click.echo(ceremony.describe())
+    if ceremony.dispersal:
+        click.echo("It uses dispersal. If a member's adkg is too old for that, add --no-dispersal.")
     click.echo(f"Send {output} to every member, and compare the fingerprint by another channel.")
