@@ -46,7 +46,7 @@ from adkg.sim.trace import Trace
 from adkg.sim.trace_file import tracing
 from adkg.sim.trial import Trial, key_protocol
 
-_BYTES_PER_PAIR = 11_000
+_BYTES_PER_PAIR = 12_000
 """What one member keeps on account of one other, in a run without faults."""
 
 

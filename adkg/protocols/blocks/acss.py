@@ -6,7 +6,7 @@ honest members have good shares, and those can help anyone who has not.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple, Protocol
 
@@ -102,8 +102,7 @@ class Sharings:
         """Deal the `given` secrets, or random ones, unless the `only` dealer is another member."""
         if only in (None, self._node.me):
             self._propose(self._party.deal(given))  # Rules 1 to 5.
-        for dealer in [only] if only else self.dealers:
-            self._node.spawn(self._complete(dealer))
+        self._run_all([only] if only else self.dealers)
 
     def coin_key(
         self, agreement: int, dealers: list[int], commitment: bytes | None = None
@@ -118,6 +117,13 @@ class Sharings:
         """These dealers' commitments to the polynomials that make up a key."""
         parts = (self._party.key_commitments(self.dealings[dealer]) for dealer in dealers)
         return self._node.one_copy_of(b"".join(parts))
+
+    def _run_all(self, dealers: Iterable[int]) -> None:
+        for dealer in dealers:
+            self._run(dealer)
+
+    def _run(self, dealer: int) -> None:
+        self._node.spawn(self._complete(dealer))
 
     def _open_broadcasts(self) -> BroadcastFamily:
         sizes = [self._party.dealing_size(dealer) for dealer in self.dealers]

@@ -166,19 +166,10 @@ class Broadcasts:
 
     async def deliver(self, instance: int) -> bytes:
         """Run one instance. Every member must, since the others count on its READY."""
-        n, t = self._node.n, self._node.t
         changed = self._changed[instance]
         self._running.append(instance)
-
-        def supported() -> bytes | None:
-            # Among t + 1 READY one is honest, and so traces back to an ECHO quorum.
-            echoed = self._echoes.quorum(instance, echo_quorum(n, t))
-            return echoed or self._readies.quorum(instance, t + 1)
-
-        # Rule 3.
-        self._readies.cast(instance, await changed.until(supported))
-        # Rule 4. All will see t + 1 of these, join, and so see 2t + 1 too.
-        fixed = await changed.until(lambda: self._readies.quorum(instance, 2 * t + 1))
+        self._readies.cast(instance, await changed.until(lambda: self._supported(instance)))
+        fixed = await changed.until(lambda: self._certain(instance))
         self._fixed[instance] = fixed
         self._on_digest(instance)
         if not self._dissemination:
@@ -201,6 +192,16 @@ class Broadcasts:
         payload = held() or await self._dissemination.request(instance, held, matches)
         self._dissemination.serve(instance, payload)
         return payload
+
+    def _supported(self, instance: int) -> bytes | None:
+        """Rule 3. Among t + 1 READY one is honest, and so traces back to an ECHO quorum."""
+        n, t = self._node.n, self._node.t
+        echoed = self._echoes.quorum(instance, echo_quorum(n, t))
+        return echoed or self._readies.quorum(instance, t + 1)
+
+    def _certain(self, instance: int) -> bytes | None:
+        """Rule 4. All will see t + 1 of these READY, join, and so see 2t + 1 too."""
+        return self._readies.quorum(instance, 2 * self._node.t + 1)
 
     async def _echo(self, instance: int) -> None:
         """Rule 2."""

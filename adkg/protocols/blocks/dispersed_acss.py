@@ -5,7 +5,7 @@ share and a fragment, so whoever lacks its ciphertext can rebuild that, or else 
 dealer is faulty. HELP is as in section B.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from adkg.crypto import Dealing, InvalidData, Party
@@ -13,7 +13,7 @@ from adkg.protocols.blocks.acss import Complain, FurtherDealers, Sharings
 from adkg.protocols.blocks.broadcast import BroadcastFamily
 from adkg.protocols.blocks.dealing_checker import Verdicts
 from adkg.protocols.blocks.pieces import Pieces, root_of, send_pieces
-from adkg.protocols.blocks.short_votes import ShortVoteBroadcasts
+from adkg.protocols.blocks.standing_broadcasts import StandingBroadcasts
 from adkg.protocols.runtime.directory import Awaited
 from adkg.protocols.runtime.events import Fault
 from adkg.protocols.runtime.message import Index, Message
@@ -59,8 +59,11 @@ class DispersedSharings(Sharings):
     def _open_broadcasts(self) -> BroadcastFamily:
         sizes = [self._party.common_size(dealer) for dealer in self.dealers]
         sure = self._node.n - self._node.t
-        make = partial(ShortVoteBroadcasts, watch=self._on_propose, sure=sure)
+        make = partial(StandingBroadcasts, watch=self._on_propose, on_certain=self._run, sure=sure)
         return self._broadcasts_of(make, sizes)
+
+    def _run_all(self, dealers: Iterable[int]) -> None:
+        """The broadcasts begin each one, once its digest is certain."""
 
     def _propose(self, dealing: bytes) -> None:
         """Rule 1."""

@@ -55,7 +55,8 @@ class ShortVoteBroadcasts(Broadcasts):
         self._known = 0
         self._settled = 0
         """The instances whose digest is fixed, and which need no more votes."""
-        self._named = defaultdict[_Voter, int](int)
+        self._named = {is_ready: [0] * (node.n + 1) for is_ready in (False, True)}
+        """By sender, the instances of its short votes so far."""
         self._spelled = defaultdict[_Voter, int](int)
         self._waiting: dict[tuple[_Voter, int], bytes] = {}
         """The hashes of the short votes that name an instance which is not known yet."""
@@ -114,11 +115,13 @@ class ShortVoteBroadcasts(Broadcasts):
         return sha256(self._label + digests).digest()
 
     def _on_short_vote(self, sender: int, vote: ShortEcho | ShortReady) -> None:
-        voter = sender, isinstance(vote, Ready)
+        is_ready = isinstance(vote, Ready)
+        voter = sender, is_ready
+        named = self._named[is_ready]
         mask = bitmap.checked_mask(vote.instances, self._count)
-        if not mask or mask & self._named[voter]:  # An honest member names each instance once.
+        if not mask or mask & named[sender]:  # An honest member names each instance once.
             return
-        self._named[voter] |= mask
+        named[sender] |= mask
         if mask & ~self._known:
             self._waiting[voter, mask] = vote.digests
             self._waiting_changed.notify()
