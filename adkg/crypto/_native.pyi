@@ -13,6 +13,7 @@ __all__ = [
     "Code",
     "CoinKey",
     "Dealing",
+    "Dispersal",
     "Encryptor",
     "Evaluation",
     "FrostSession",

@@ -15,6 +15,7 @@ LARGEST_COMPARED = 256
 
 _USUAL_SIZES = (16, 32, 64, 128, 256)
 _BLS_SIZES = {"simulate": (16, 32, 64), "local": (64,)}
+_DISPERSAL_SIZES = (4, 7, 16, 64)
 _LARGEST_LOCAL = 128
 _LARGEST_REPEATED = {"simulate": 64, "local": 128}
 """Larger runs average over minutes and hundreds of nodes, and are made once."""
@@ -29,12 +30,14 @@ class Attack(NamedTuple):
     n: int = 64
 
 
+_DRIP = "experiments.bench.keygen.drip:Drip"
+
 ATTACKS = [
     Attack("bad-coin", ["bad-coin"], "split"),  # Nobody looks at a coin unless the votes split.
     Attack("slow-help", ["bad-share"], "slow-help"),
     Attack("encoding-slow-help", ["bad-encoding"], "slow-help"),
     Attack("share-and-coin", ["bad-share", "bad-coin"], "split"),
-    Attack("drip", ["bad-share"], "experiments.bench.keygen.drip:Drip"),
+    Attack("drip", ["bad-share"], _DRIP),
 ]
 """Each is the case `fault_NAME_N`. A kind that names none of them gets `Attack(kind, [kind])`."""
 
@@ -70,6 +73,10 @@ def cases(sizes: Sequence[int]) -> Iterator[Case]:
         if n <= LARGEST_PEER:
             yield Case(f"commonware_{n}", "commonware", n, BLS)
         yield from (_under(attack) for attack in attacks() if attack.n == n)
+    for n in _DISPERSAL_SIZES:
+        yield Case(f"whole_{n}", "simulate", n, flags=("--no-dispersal",))
+        yield Case(f"dispersed_{n}", "simulate", n, flags=("--dispersal",))
+    yield Case("drip_64", "simulate", 64, flags=("--schedule", _DRIP), is_repeated=False)
     yield Case("lockstep_64", "simulate", 64, flags=("--schedule", "lockstep"), is_repeated=False)
     yield Case("timed_64", "timed", 64)
     yield Case("wan_16", "local", 16, flags=("--wan", "aws"))
