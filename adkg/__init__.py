@@ -21,8 +21,10 @@ if TYPE_CHECKING:
     from adkg.home.passphrase import change_passphrase
     from adkg.net.transport import Transport
     from adkg.node.ceremony import run
+    from adkg.node.chain_code import xpub
     from adkg.node.presigning import Presigned, presign
     from adkg.node.signing import sign, sign_bbs
+    from adkg.schemes.addresses import address, descriptor
     from adkg.schemes.bls import combine, partial_sign
     from adkg.schemes.coin import coin, partial_coin
     from adkg.schemes.encryption import decrypt, encrypt, partial_decrypt
@@ -49,10 +51,12 @@ __all__ = [
     "Transport",
     "UsageError",
     "WrongPassphrase",
+    "address",
     "change_passphrase",
     "coin",
     "combine",
     "decrypt",
+    "descriptor",
     "encrypt",
     "export_frost",
     "export_keystore",
@@ -69,6 +73,7 @@ __all__ = [
     "simulate",
     "verify_bbs",
     "verify_signature",
+    "xpub",
 ]
 
 # Imported on first use, so that `adkg --help` does not load asyncio and the extension.
@@ -85,6 +90,9 @@ _MODULES = {
     "plan": "ceremony.plan",
     "run": "node.ceremony",
     "simulate": "sim.simulation",
+    "xpub": "node.chain_code",
+    "address": "schemes.addresses",
+    "descriptor": "schemes.addresses",
     "sign": "node.signing",
     "Presigned": "node.presigning",
     "presign": "node.presigning",

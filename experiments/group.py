@@ -17,6 +17,7 @@ from experiments.bench.machine import describe_machine
 BENCHMARKS = {
     "adkg": "keygen",
     "aggregate": "aggregate",
+    "keys": "keys",
     "mpc": "mpc",
     "amt": "amt",
     "ecdsa": "ecdsa",

@@ -19,7 +19,10 @@ from tests.support.replays import printed_commands
 pytest_plugins = "pytester"
 
 ROOT = Path(__file__).resolve().parents[1]
-SCRIPTS = sorted(set(ROOT.glob("examples/*.py")) - set(ROOT.glob("examples/test_*.py")))
+_TESTED_IN_INTEROP = {ROOT / "examples/committee.py", *ROOT.glob("examples/sign_*.py")}
+SCRIPTS = sorted(
+    {*ROOT.glob("examples/*.py")} - {*ROOT.glob("examples/test_*.py")} - _TESTED_IN_INTEROP
+)
 
 _CALL_TESTS = """
 for name, function in list(globals().items()):
@@ -58,6 +61,23 @@ def test_the_api_page_makes_a_key(tmp_path):
         free = [ports.take().port for _ in range(4)]
         output = output_of(code.replace("7400 + j", f"{free}[j - 1]"), tmp_path)
     assert re.fullmatch("[0-9a-f]{96}\n", output)
+
+
+def test_the_page_on_key_sets_runs(tmp_path):
+    [code] = blocks("key-sets.md")
+    output_of(code.replace("count=100", "count=7"), tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("page", "end"), [("key-sets.md", "[0-9a-f]{192}"), ("bitcoin.md", "Valid.*")]
+)
+def test_the_commands_that_open_a_page_run(tmp_path, page, end):
+    commands = f'adkg() {{ {shlex.quote(sys.executable)} -m adkg "$@"; }}\n{blocks(page, "sh")[0]}'
+    run = {"cwd": tmp_path, "text": True, "timeout": PATIENCE, "env": environment()}
+    assert re.fullmatch(
+        end, subprocess.check_output(["bash", "-ec", commands], **run).splitlines()[-1]
+    )
 
 
 def test_the_tests_on_the_simulator_page_pass(tmp_path):

@@ -1,6 +1,7 @@
 """The ceremony file: who takes part, where they are, and on what terms."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -9,6 +10,7 @@ from msgspec import json
 from adkg import disk
 from adkg.ceremony import files
 from adkg.ceremony.card import CLASS_FIELDS, MEMBER_FIELDS, Card
+from adkg.ceremony.count import check_reshare, resolve_count
 from adkg.ceremony.files import FRESH_COPY, Fields, StrPath
 from adkg.ceremony.handover import describe_handover, fork_warning, identity_warnings
 from adkg.ceremony.members import Member, absent_card, member_tables, members_of
@@ -16,8 +18,13 @@ from adkg.ceremony.method import ClassRoster
 from adkg.ceremony.presigning import attendance_warning, cheating_warning
 from adkg.ceremony.record import Record
 from adkg.ceremony.terms import OPTIONAL_FIELDS, TERMS_FIELDS, Terms, spaced
+from adkg.crypto import point_size
 from adkg.errors import AdkgError, Option, UsageError
-from adkg.protocols.runtime.committee import RESHARE
+from adkg.protocols.dkg.key_table import KeyTable
+from adkg.protocols.runtime.committee import KEYGEN, RESHARE
+
+_PREVIOUS_KEYS = "previous_keys"
+"""The last table of a set's refresh or reshare. It is nearly all of the file."""
 
 
 class Ceremony:
@@ -43,6 +50,7 @@ class Ceremony:
         self.threshold = terms.threshold
         self.curve = terms.curve
         self.key = terms.key
+        self.count = terms.count
         self.method = terms.method
         self.dispersal = terms.dispersal
         self.operation = terms.operation
@@ -61,14 +69,14 @@ class Ceremony:
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        return cls.from_toml(files.read_text(path), str(path))
+        return cls.from_toml(files.read_long_text(path), str(path))
 
     @classmethod
     def from_toml(cls, text: str, place: str = "ceremony") -> Self:
         fields = files.parse(text, place, "ceremony")
         fields.expect(
             required=("format", "version", *TERMS_FIELDS, "members"),
-            optional=(*OPTIONAL_FIELDS, "previous_record"),
+            optional=(*OPTIONAL_FIELDS, "previous_record", _PREVIOUS_KEYS),
         )
         cards = _read_cards(fields)
         terms = Terms.from_fields(fields, members_of(cards))
@@ -78,8 +86,12 @@ class Ceremony:
                 f"curve. {FRESH_COPY}"
             )
         previous = None
-        if terms.transition or fields.has_any("epoch", "previous_record"):
+        if terms.transition or fields.has_any("epoch", "previous_record", _PREVIOUS_KEYS):
             previous = _read_previous_record(fields, terms)
+        try:
+            check_capacity(terms, previous)
+        except UsageError as error:
+            raise error.within(place) from None
         return cls(terms, cards, place, previous)
 
     def to_toml(self) -> str:
@@ -93,11 +105,15 @@ class Ceremony:
         if self.previous:
             # Only a name can hold an apostrophe or a backtick. Three apostrophes would end the
             # string, and editors and mail would turn either mark into something else.
-            record = self.previous.to_json().replace("'", "\\u0027").replace("`", "\\u0060")
+            record = self.previous.key(1).to_json()
+            record = record.replace("'", "\\u0027").replace("`", "\\u0060")
             lines.append(f"previous_record = '''\n{record}'''")
         for index, (card, member) in enumerate(zip(self.cards, self.terms.members, strict=True), 1):
             values = member.to_fields() if index in self.absent else card.to_fields()
             lines += ["", "[[members]]", *_toml_lines({"index": index, **values})]
+        if table := self.previous and self.previous.table:
+            rows = (table.row(number).hex() for number in table.numbers)
+            lines += ["", f"[{_PREVIOUS_KEYS}]", "points = '''", *rows, "'''"]
         return "\n".join(lines) + "\n"
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
@@ -119,6 +135,7 @@ class Ceremony:
             "fingerprint": self.fingerprint,
             "key": self.key,
             "curve": self.curve,
+            "count": self.count,
             "n": self.n,
             "faults": self.faults,
             "threshold": self.threshold,
@@ -135,8 +152,9 @@ class Ceremony:
         """The fingerprint and the thresholds, for people to compare."""
         lines = [f"Fingerprint: {spaced(self.fingerprint)}"]
         if old := self.previous:
+            what = f"the set of {self.count} keys that begins with" if old.is_set else "the key"
             lines.append(
-                f"This {self.operation} takes the key {old.public_key.hex()} from epoch "
+                f"This {self.operation} takes {what} {old.public_key.hex()} from epoch "
                 f"{old.epoch} to {self.epoch}, and erases the old shares."
             )
             if self.operation == RESHARE:
@@ -158,6 +176,12 @@ class Ceremony:
             if card.class_key:
                 card.verify_class_key(f"{self.place}: member {index}")
 
+    def verify_previous_keys(self) -> None:
+        """Loading has checked a set's signatures, but the degree only of its first key."""
+        if self.previous and self.previous.is_set:
+            with _as_wrong_usage():
+                self.previous.verify()
+
     def name_of(self, number: int) -> str:
         """The name of a member, or of a guest: an old member who gets no new share."""
         if number <= self.n:
@@ -175,6 +199,21 @@ class Ceremony:
     def is_leaving(self, number: int) -> bool:
         """A guest either leaves, or is one of the absent members."""
         return self.committee.participants[number] not in self.committee.identity_keys
+
+
+def check_capacity(terms: Terms, previous: Record | None) -> None:
+    """Raise unless a member has room for so many keys. A refresh takes no more than was checked."""
+    n, t, k = len(terms.members), terms.faults, terms.threshold
+    if terms.operation == KEYGEN:
+        resolve_count(terms.count, n=n, t=t, k=k, curve=terms.curve, method=terms.method)
+    elif previous and terms.operation == RESHARE:
+        check_reshare(terms.count, n=n, t=t, k=k, curve=terms.curve, old_holders=previous.n)
+
+
+def read_cards(path: StrPath) -> list[Card]:
+    """Of a ceremony file, without the time that a set's keys would take."""
+    text = files.read_long_text(path, before=f"\n[{_PREVIOUS_KEYS}]".encode())
+    return _read_cards(files.parse(text, str(path), "ceremony"))
 
 
 def _read_cards(fields: Fields) -> list[Card]:
@@ -200,14 +239,34 @@ def _fit_class_roster(cards: Sequence[Card], terms: Terms) -> bool:
 
 def _read_previous_record(fields: Fields, terms: Terms) -> Record:
     fields.require("operation", "previous_record")
-    try:
+    with _as_wrong_usage():
         previous = Record.from_json(fields.text("previous_record"), fields.at("previous_record"))
         previous.verify()
-    except AdkgError as error:  # An invalid record makes this file unusable.
-        raise UsageError(*error.parts) from None
     if flaw := previous.flaw_in_successor(terms):
         raise UsageError(f"{fields.place}: {flaw}. {FRESH_COPY}")
+    if terms.count > 1 or _PREVIOUS_KEYS in fields:
+        return _with_previous_keys(fields, previous)
     return previous
+
+
+def _with_previous_keys(fields: Fields, first: Record) -> Record:
+    fields.require(_PREVIOUS_KEYS)
+    keys = fields.table(_PREVIOUS_KEYS)
+    keys.expect(["points"])
+    points = keys.hex("points", first.count * (first.n + 1) * point_size(first.curve))
+    whole = first.with_table(KeyTable(points, first.curve, first.n))
+    if first.count == 1 or whole.digest() != first.digest():
+        raise UsageError(f"{keys.place}: they are not the set of previous_record. {FRESH_COPY}")
+    return whole
+
+
+@contextmanager
+def _as_wrong_usage() -> Iterator[None]:
+    """An invalid record makes the file that has it unusable."""
+    try:
+        yield
+    except AdkgError as error:
+        raise UsageError(*error.parts) from None
 
 
 def _toml_lines(values: Mapping[str, object]) -> list[str]:

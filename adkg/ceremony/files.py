@@ -24,9 +24,11 @@ StrPath = str | PathLike[str]
 MIB = 1 << 20
 MAX_FILE = 2 * MIB
 """A ceremony file or a record of the largest committee is under half of this."""
+MAX_SET_FILE = 128 * MIB
+"""For those of a key set, which have a `count` and grow with it."""
 
 VERSION = 1
-_VERSION_WITH = {"sole_successor": 2, "dispersal": 3}
+_VERSION_WITH = {"sole_successor": 2, "dispersal": 3, "count": 4}
 """The fields of a ceremony file or a record that earlier versions know nothing of."""
 
 FRESH_COPY = "Get a fresh copy of the file."
@@ -36,6 +38,7 @@ CORRECT_IT = "Correct it."
 _MAX_INTEGER = 2**32 - 1
 _MAX_QUOTED = 40
 _MAX_PARSER_MESSAGE = 200
+_COUNT = re.compile(r'count"?\s*+[:=]')
 _HEX = re.compile("[0-9a-f]*")
 _AS_OPENSSL_PRINTS = re.compile("[0-9a-f]{2}(?::[0-9a-f]{2})++")
 
@@ -46,7 +49,13 @@ class Unreadable(UsageError):
 
 def read_text(path: StrPath) -> str:
     """The text of a file of at most `MAX_FILE` bytes."""
-    return decode(_read_bytes(path), str(path))
+    return decode(_read_bytes(path, may_be_of_set=False), str(path))
+
+
+def read_long_text(path: StrPath, *, before: bytes | None = None) -> str:
+    """The same for a kind of file that is longer for a key set. It may be cut `before` a mark."""
+    data = _read_bytes(path, may_be_of_set=True)
+    return decode(data.partition(before)[0] if before else data, str(path))
 
 
 def decode(data: bytes, place: str) -> str:
@@ -56,13 +65,17 @@ def decode(data: bytes, place: str) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{place}: line {line} is not UTF-8 text. Save it as UTF-8.") from None
-    return io.StringIO(text, newline=None).read()
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
 
 
-def _read_bytes(path: StrPath) -> bytes:
+def _read_bytes(path: StrPath, *, may_be_of_set: bool) -> bytes:
+    limit = MAX_FILE
     try:
         with Path(path).open("rb") as file:
-            data = file.read(MAX_FILE + 1)
+            data = file.read(limit + 1)
+            if len(data) > limit and may_be_of_set and _has_count(data):
+                limit = MAX_SET_FILE
+                data += file.read(limit + 1 - len(data))
     except PermissionError:
         raise Unreadable(
             f"{path}: this user may not read it. Correct its permissions, or run as its owner."
@@ -71,16 +84,24 @@ def _read_bytes(path: StrPath) -> bytes:
         raise UsageError(f"{path}: it is a folder. Give the path of the file itself.") from None
     except OSError as error:
         raise UsageError(f"{path}: cannot read it: {error.strerror}. {CHECK_PATH}") from None
-    if len(data) > MAX_FILE:
-        raise UsageError(
-            f"{path}: it is over {MAX_FILE // MIB} MiB, which no adkg file is. {CHECK_PATH}"
-        )
+    if len(data) > limit:
+        which = "only the files of a key set are" if limit == MAX_FILE else "no adkg file is"
+        raise UsageError(f"{path}: it is over {limit // MIB} MiB, which {which}. {CHECK_PATH}")
     return data
+
+
+def _has_count(start: bytes) -> bool:
+    text, _ = webencodings.decode(start, "utf-8")
+    return _COUNT.search(text) is not None
 
 
 def load(path: StrPath, kind: str) -> "Fields":
     """The top-level fields of the `adkg-KIND` file at this path."""
     return parse(read_text(path), str(path), kind)
+
+
+def load_long(path: StrPath, kind: str) -> "Fields":
+    return parse(read_long_text(path), str(path), kind)
 
 
 def parse(text: str, place: str, kind: str) -> "Fields":

@@ -4,7 +4,8 @@ import os
 from collections.abc import Sequence
 
 from adkg.ceremony.card import Card
-from adkg.ceremony.ceremony import Ceremony
+from adkg.ceremony.ceremony import Ceremony, check_capacity
+from adkg.ceremony.count import resolve_count
 from adkg.ceremony.files import StrPath
 from adkg.ceremony.members import absent_card, members_of, refuse_duplicates
 from adkg.ceremony.method import (
@@ -48,6 +49,7 @@ def plan(
     reshare: Record | StrPath | None = None,
     sole_successor: bool = False,
     dispersal: bool | None = None,
+    count: int | None = None,
 ) -> Ceremony:
     """A new ceremony among these cards, or card files. Members are numbered in the order given.
 
@@ -60,6 +62,8 @@ def plan(
 
     `dispersal` saves bytes, and is on by default from 16 members. Earlier releases cannot run such
     a ceremony, or read its record.
+
+    A `count` above 1 makes a set of so many keys, which is refreshed and reshared as a whole.
     """
     previous = _previous_record(refresh, reshare)
     is_refresh = refresh is not None
@@ -87,6 +91,13 @@ def plan(
             f" {CLASS_GROUP} only makes new keys. Drop it: any key can be refreshed or reshared "
             "without.",
         )
+    if previous is None:
+        count = 1 if count is None else count
+        count = resolve_count(count, n=len(cards), t=t, k=k, curve=curve, method=method)
+    elif count in (None, previous.count):
+        count = previous.count
+    else:
+        raise _cannot_change(previous, "count", count, "Drop it: a set stays whole.")
 
     loaded, places = _load_cards(cards)
     if is_class_group:
@@ -124,7 +135,9 @@ def plan(
         transition=transition,
         class_roster=ClassRoster.of(loaded) if is_class_group else None,
         dispersal=resolve_dispersal(dispersal, method, len(loaded)),
+        count=count,
     )
+    check_capacity(terms, previous)
     return Ceremony(terms, loaded, previous=previous)
 
 
@@ -144,6 +157,12 @@ def _previous_record(
         record.verify()
     except AdkgError as error:  # An invalid record is a wrong argument here.
         raise UsageError(*error.parts) from None
+    if record.count > 1 and not record.is_set:
+        raise UsageError(
+            f"{record.place}: it has only key {record.number} of a set of {record.count}, whose "
+            "keys change epoch together. Give the whole set's record, from "
+            f"`adkg export --format record --key {record.terms.key}`."
+        )
     return record
 
 

@@ -1,29 +1,31 @@
 """A ceremony's public result, which anyone can check."""
 
-from collections.abc import Iterable
 from hashlib import sha256
-from itertools import pairwise
-from typing import Self
+from typing import Any, Self
+
+from msgspec.structs import replace
 
 from adkg.ceremony import files
 from adkg.ceremony.card import is_signed
-from adkg.ceremony.files import FRESH_COPY, Fields, StrPath, parse_hex
+from adkg.ceremony.files import StrPath
 from adkg.ceremony.members import Member, member_tables
+from adkg.ceremony.points import ONLY_KEY, Position, fields_of_points, read_points, write_points
 from adkg.ceremony.sizes import DIGEST_SIZE, SIGNATURE_SIZE
 from adkg.ceremony.terms import OPTIONAL_FIELDS, TERMS_FIELDS, Terms
-from adkg.crypto import InvalidData, SharedKey, point_size, verify_degree
+from adkg.crypto import InvalidData, SharedKey, digest, verify_degree
 from adkg.errors import AdkgError, UsageError
 from adkg.protocols.blocks import bitmap
 from adkg.protocols.dkg.handover import endorsed
+from adkg.protocols.dkg.key_table import KeyTable, name_of_set, root_above
 from adkg.protocols.dkg.outcome import (
     ENDORSEMENT_SIZE,
     Outcome,
     pack_dealers,
-    points_of,
     result_digest,
+    split_points,
     split_vectors,
 )
-from adkg.protocols.runtime.committee import MAX_MEMBERS, REFRESH, RESHARE, Holders
+from adkg.protocols.runtime.committee import MAX_MEMBERS, REFRESH, RESHARE, Committee, Holders
 
 _FIELDS = (
     "format",
@@ -33,17 +35,30 @@ _FIELDS = (
     "epoch",
     "test",
     "fingerprint",
-    "public_key",
-    "public_shares",
     "dealers",
     "commitments_hash",
     "members",
     "signatures",
 )
+_PARTS = (
+    "terms",
+    "dealers",
+    "commitments_hash",
+    "points",
+    "signatures",
+    "place",
+    "endorsements",
+    "position",
+    "table",
+)
 
 
 class Record:
-    """The terms, the public key and public shares, and the signatures of those who hold a share."""
+    """The terms, the public key and public shares, and the signatures of those who hold a share.
+
+    That of one key of a set also has its `position`. That of a whole set has the `table` of all its
+    keys, and otherwise describes the first.
+    """
 
     def __init__(
         self,
@@ -54,8 +69,12 @@ class Record:
         signatures: dict[int, bytes],
         place: str = "the record",
         endorsements: dict[int, bytes] | None = None,
+        position: Position = ONLY_KEY,
+        table: KeyTable | None = None,
     ) -> None:
         self.terms = terms
+        self.position = position
+        self.table = table
         self.dealers = dealers
         self.commitments_hash = commitments_hash
         self.points = points
@@ -69,6 +88,8 @@ class Record:
         self.n = len(terms.members)
         self.faults = terms.faults
         self.threshold = terms.threshold
+        self.count = terms.count
+        self.number = position.number
         self.curve = terms.curve
         self.domain = terms.domain
         self.method = terms.method
@@ -83,6 +104,40 @@ class Record:
 
     def __repr__(self) -> str:
         return f"<Record {self.threshold} of {self.n}, {self.curve}: {self.public_key.hex()}>"
+
+    @property
+    def is_set(self) -> bool:
+        return self.table is not None
+
+    @property
+    def public_keys(self) -> list[bytes]:
+        """All that this record has."""
+        return self.table.column(0) if self.table else [self.public_key]
+
+    def key(self, number: int) -> "Record":
+        """The record of one key of this set, from 1. It verifies alone."""
+        if self.table is None and number == self.number:
+            return self
+        if self.table is None or number not in self.table.numbers:
+            has = f"keys 1 to {self.count}" if self.table else f"only key {self.number}"
+            raise UsageError(f"{self.place}: it has {has}, and not key {number}. Choose another.")
+        return self.at(Position(number, self.table.path(number)), self.table.row(number))
+
+    def at(self, position: Position, row: bytes) -> "Record":
+        """Another key of the same set. If it is not, the digest is another."""
+        return self._with(points=split_points(row, self.curve), position=position, table=None)
+
+    def with_table(self, table: KeyTable) -> "Record":
+        """The whole set. If it is another, so is the digest."""
+        points = split_points(table.row(1), self.curve)
+        return self._with(points=points, position=Position(1, table.path(1)), table=table)
+
+    def require_one_key(self) -> None:
+        if self.table:
+            raise UsageError(
+                f"{self.place}: it is the record of a set of {self.count} keys. Give that of one "
+                f"key, as from `adkg export --format record --key {self.terms.key}/1`."
+            )
 
     @property
     def signers(self) -> list[int]:
@@ -107,12 +162,15 @@ class Record:
 
     def verify_descent(self, previous: "Record") -> None:
         """Raise unless the committee of `previous` passed its key on to this one."""
-        if self.public_key != previous.public_key:
+        if self.is_set != previous.is_set:
+            number = previous.number if self.is_set else self.number
+            return self.key(number).verify_descent(previous.key(number))
+        if (self.number, self.public_keys) != (previous.number, previous.public_keys):
             raise self.invalid(f"its public key is not that of {previous.place}")
         if flaw := previous.flaw_in_successor(self.terms):
             raise self.invalid(flaw)
         if self.terms.operation == REFRESH:
-            return  # The same members have signed it.
+            return None  # The same members have signed it.
         needed = previous.needed_to_reshare(sole_successor=self.sole_successor)
         if len(self.endorsements) != needed or max(self.endorsements) > previous.n:
             raise self.invalid(f"it is not endorsed by {needed} of the old members")
@@ -121,6 +179,7 @@ class Record:
             if not is_signed(previous.terms.members[index - 1].identity_key, statement, signature):
                 cause = f"the endorsement by old {previous.label(index)} does not match it"
                 raise self.invalid(cause)
+        return None
 
     def flaw_in_successor(self, terms: Terms) -> str | None:
         """Why a ceremony on these terms cannot be this record's next."""
@@ -128,7 +187,7 @@ class Record:
             return f"its epoch, {terms.epoch}, does not follow {self.epoch}, that of {self.place}"
         if terms.transition.previous != self.digest():
             return f"it continues from another record than {self.place}"
-        kept = ["curve", "test"]
+        kept = ["curve", "test", "count"]
         if terms.operation == REFRESH:
             kept += ["faults", "threshold", "domain"]
             if tuple(member.identity_key for member in terms.members) != self.identity_keys:
@@ -159,7 +218,15 @@ class Record:
     def holders(self, *, sole_successor: bool) -> Holders:
         """What the next epoch's protocol needs to know of this one."""
         needed = self.needed_to_reshare(sole_successor=sole_successor)
-        return Holders(needed, self.domain, self.identity_keys, tuple(self.points))
+        points = split_points(self.table.points, self.curve) if self.table else self.points
+        return Holders(needed, self.domain, self.identity_keys, tuple(points))
+
+    def committee(self) -> Committee:
+        """For using this key. Each of a set has a `sid` of its own (rule M.7)."""
+        committee = self.terms.committee()
+        if self.count == 1:
+            return committee
+        return replace(committee, sid=digest("key-of-set", committee.sid, self.number), batch=1)
 
     def digest(self) -> bytes:
         """What the members sign: all of the record but their signatures."""
@@ -167,19 +234,18 @@ class Record:
         old_dealers = [self.n + i for i in self.endorsements]
         dealers = pack_dealers([*self.dealers, *old_dealers], self.n)
         points = b"".join(self.points)
+        if self.count > 1:
+            points = name_of_set(self.count, root_above(self.number, points, self.position.path))
         return result_digest(self.terms.sid(), dealers, self.commitments_hash, points)
 
     def with_signatures(self, signatures: dict[int, bytes]) -> "Record":
-        return Record(
-            terms=self.terms,
-            dealers=self.dealers,
-            commitments_hash=self.commitments_hash,
-            points=self.points,
-            signatures=signatures,
-            endorsements=self.endorsements,
-        )
+        return self._with(signatures=signatures, place="the record")
+
+    def _with(self, **changes: Any) -> "Record":
+        return Record(**{name: getattr(self, name) for name in _PARTS} | changes)
 
     def verify_once(self) -> None:
+        self.require_one_key()
         if not self._is_verified:
             self.verify()
             self._is_verified = True
@@ -188,6 +254,7 @@ class Record:
         return self.terms.label(index)
 
     def shared_key(self) -> SharedKey:
+        self.require_one_key()
         try:
             return SharedKey(self.curve, self.domain, self.threshold, self.points)
         except InvalidData as error:
@@ -195,10 +262,7 @@ class Record:
 
     def verify_contents(self) -> None:
         """Check all but the number of signatures, which is still growing in a member's own copy."""
-        try:
-            verify_degree(self.curve, self.points, self.threshold, self.domain)
-        except InvalidData as error:
-            raise self.invalid(str(error)) from None
+        self._verify_degree(self.points, "")
         if len(self.dealers) < self.n - self.faults:
             raise self.invalid(f"it has fewer than n - t = {self.n - self.faults} dealers")
         if bool(self.endorsements) != (self.terms.operation == RESHARE):
@@ -207,22 +271,35 @@ class Record:
         for index, signature in self.signatures.items():
             if not is_signed(self.terms.members[index - 1].identity_key, signed, signature):
                 raise self.invalid(f"the signature of {self.label(index)} does not match it")
+        if table := self.table:
+            for number in table.numbers[1:]:
+                points = split_points(table.row(number), self.curve)
+                self._verify_degree(points, f"in key {number}, ")
+
+    def _verify_degree(self, points: list[bytes], where: str) -> None:
+        try:
+            verify_degree(self.curve, points, self.threshold, self.domain)
+        except InvalidData as error:
+            raise self.invalid(f"{where}{error}") from None
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
         """Read a record, without verifying it."""
-        return cls.from_json(files.read_text(path), str(path))
+        return cls.from_json(files.read_long_text(path), str(path))
 
     @classmethod
     def from_json(cls, text: str, place: str = "record") -> Self:
         fields = files.parse(text, place, "record")
-        fields.expect(_FIELDS, [*OPTIONAL_FIELDS, "endorsements"])
+        fields.expect([*_FIELDS, *fields_of_points(fields)], [*OPTIONAL_FIELDS, "endorsements"])
         members = [Member.from_fields(table) for table in member_tables(fields)]
         n = len(members)
         terms = Terms.from_fields(fields, members)
+        points, position, table = read_points(fields, terms)
         record = cls(
             terms=terms,
-            points=_read_points(fields, terms.curve, n),
+            points=points,
+            position=position,
+            table=table,
             dealers=fields.members("dealers", n),
             signatures=fields.by_member("signatures", n, SIGNATURE_SIZE),
             commitments_hash=fields.hex("commitments_hash", DIGEST_SIZE),
@@ -247,8 +324,7 @@ class Record:
             "epoch": self.epoch,
             "test": self.test,
             "fingerprint": self.fingerprint,
-            "public_key": self.public_key.hex(),
-            "public_shares": [share.hex() for share in self.public_shares],
+            **write_points(self.terms, self.points, self.position, self.table),
             "dealers": self.dealers,
             "commitments_hash": self.commitments_hash.hex(),
             "members": members,
@@ -265,11 +341,15 @@ class Record:
         """The record of a run that has just ended. Nobody has signed it yet."""
         n = len(terms.members)
         _, endorsements = split_vectors(outcome, n)
+        table = KeyTable(outcome.points, terms.curve, n)
+        is_set = terms.count > 1
         return cls(
             terms=terms,
             dealers=[dealer for dealer in bitmap.unpack(outcome.dealers) if dealer <= n],
             commitments_hash=sha256(outcome.vectors).digest(),
-            points=points_of(outcome, terms.curve),
+            points=split_points(table.row(1), terms.curve),
+            position=Position(1, table.path(1)) if is_set else ONLY_KEY,
+            table=table if is_set else None,
             signatures={},
             endorsements=endorsements,
         )
@@ -287,47 +367,3 @@ class Record:
             f"{self.place} is not valid: {cause}. Do not use this key; ask a member for its "
             "record (`adkg export --format record`)."
         )
-
-
-def _read_points(fields: Fields, curve: str, n: int) -> list[bytes]:
-    shares = fields.items("public_shares")
-    if fields.integer("n") != n or len(shares) != n:
-        raise UsageError(
-            f"{fields.place}: n, members and public_shares disagree on the number of members. "
-            f"{FRESH_COPY}"
-        )
-    size = point_size(curve)
-    points = [fields.hex("public_key", size)]
-    for index, share in enumerate(shares, 1):
-        points.append(parse_hex(share, size, fields.at(f"public share {index}")))
-    return points
-
-
-def verify_chain(records: Iterable[Record]) -> list[Record]:
-    """One record per epoch, the oldest first. Raises unless each is valid and follows the last.
-
-    Of several members' copies of one record, the one with the most signatures is kept.
-    """
-    given = sorted(records, key=lambda record: (record.epoch, len(record.signers)))
-    for record in given:
-        record.verify()
-    for earlier, later in pairwise(given):
-        places = f"{earlier.place} and {later.place}"
-        if earlier.public_key != later.public_key:
-            raise AdkgError(f"{places} are of different keys. Verify one key's records at a time.")
-        if earlier.epoch == later.epoch and earlier.digest() != later.digest():
-            raise AdkgError(
-                f"{places} both claim to be epoch {later.epoch} of this key. Verify each with the "
-                "earlier records, and ask that epoch's members if both pass."
-            )
-        if later.epoch > earlier.epoch + 1:
-            raise AdkgError(
-                f"{places} are of epochs {earlier.epoch} and {later.epoch}, so the chain has a "
-                f"gap. Add those between: `adkg export --format record --epoch {earlier.epoch + 1}`"
-                " prints the first."
-            )
-    chain = {record.epoch: record for record in given}
-    for record in given:
-        if previous := chain.get(record.epoch - 1):
-            record.verify_descent(previous)
-    return list(chain.values())

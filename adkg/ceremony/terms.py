@@ -38,6 +38,7 @@ __all__ = [
 ]
 
 PROTOCOL_VERSION = 1
+MAX_COUNT = 1 << 20
 
 TERMS_FIELDS = ("id", "curve", "faults", "threshold", "key")
 OPTIONAL_FIELDS = (
@@ -52,9 +53,11 @@ OPTIONAL_FIELDS = (
     "method",
     "class_keys_hash",
     "dispersal",
+    "count",
 )
 
 _KEY_NAME = re.compile("[a-z0-9][a-z0-9._-]{0,63}")
+_KEY_NUMBER = re.compile("[0-9]{1,9}")
 _MAX_QUOTED_KEY_NAME = 80
 
 _DIGITS_IN_GROUP = 4
@@ -65,7 +68,7 @@ _CARD_TAG_SIZE = 4
 _MAX_SETTING_LENGTH = 80
 _MAX_QUOTED_SETTING = 32
 _MAX_DIFFERENCES = 4
-_WHERE_UNKNOWN = {"dispersal": "False"}
+_WHERE_UNKNOWN = {"dispersal": "False", "count": "1"}
 """What it means that an earlier release's summary lacks a setting."""
 
 
@@ -79,6 +82,14 @@ def clean_key_name(name: str, place: str = Option("key")) -> str:
             "'.', '_' and '-', starting with a letter or digit.",
         )
     return clean
+
+
+def split_key_name(name: str) -> tuple[str, int | None]:
+    """Key b of the set NAME is NAME/b."""
+    set_name, slash, number = name.partition("/")
+    if not slash or not _KEY_NUMBER.fullmatch(number.strip()):
+        return clean_key_name(name), None
+    return clean_key_name(set_name), int(number)
 
 
 def spaced(fingerprint: str) -> str:
@@ -171,6 +182,8 @@ class Terms(Struct, frozen=True):
     class_roster: ClassRoster | None = None
     """Only a key generation by the class-group method has one."""
     dispersal: bool = False
+    count: int = 1
+    """More keys than one are a key set."""
 
     @property
     def method(self) -> str:
@@ -232,6 +245,12 @@ class Terms(Struct, frozen=True):
                 f"{fields.at('dispersal')}: only method {PEDERSEN} has it, and then it is true. "
                 f"{FRESH_COPY}"
             )
+        count = fields.integer("count") if "count" in fields else 1
+        if "count" in fields and not (1 < count <= MAX_COUNT and method == PEDERSEN):
+            raise UsageError(
+                f"{fields.at('count')}: only method {PEDERSEN} has it, and then it is from 2 to "
+                f"{MAX_COUNT}. {FRESH_COPY}"
+            )
         return cls(
             id=fields.hex("id", CEREMONY_ID_SIZE),
             curve=curve,
@@ -245,6 +264,7 @@ class Terms(Struct, frozen=True):
             transition=transition,
             class_roster=class_roster,
             dispersal=dispersal,
+            count=count,
         )
 
     def to_fields(self) -> dict[str, object]:
@@ -263,6 +283,8 @@ class Terms(Struct, frozen=True):
             values |= self.class_roster.to_fields()
         if self.dispersal:
             values["dispersal"] = True
+        if self.count > 1:
+            values["count"] = self.count
         return values
 
     def _unusual_settings(self) -> dict[str, str]:
@@ -293,6 +315,8 @@ class Terms(Struct, frozen=True):
             parts += ["sole_successor"]
         if self.dispersal:
             parts += ["dispersal"]
+        if self.count > 1:
+            parts += ["count", self.count]
         return digest("sid", *parts)
 
     def committee(
@@ -309,6 +333,7 @@ class Terms(Struct, frozen=True):
             domain=self.domain,
             coin=self.coin,
             operation=self.operation,
+            batch=self.count,
             holders=holders,
             absent=self.absent,
             class_keys=class_keys,
@@ -324,9 +349,12 @@ class Terms(Struct, frozen=True):
         k = self.threshold
         present = n - len(self.absent)
         who = f"{present} members who are not absent" if self.absent else f"{n} members"
+        what = f"this {self.curve} key"
+        if self.count > 1:
+            what = f"each key of this set of {self.count} {self.curve} keys"
         lines = [
-            f"Any {k} of the {who} can sign with this {self.curve} key, so {present - k} may be "
-            "lost once it exists.",
+            f"Any {k} of the {who} can sign with {what}, so {present - k} may be lost once it "
+            "exists.",
             f"While it is made, up to {t} may fail, lie or stay away: {n - t} must take part.",
         ]
         if self.class_roster:
@@ -384,6 +412,7 @@ class Terms(Struct, frozen=True):
             "operation": self.operation,
             "sole_successor": self.sole_successor,
             "dispersal": self.dispersal,
+            "count": self.count,
             "test": self.test,
         }
         hashes = [

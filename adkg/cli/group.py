@@ -21,6 +21,7 @@ from adkg.cli.commands import (
     sign,
     status,
     verify,
+    xpub,
 )
 from adkg.errors import AdkgError, UsageError
 
@@ -39,6 +40,9 @@ _COMMANDS = (
     verify.verify,
     sign.sign,
     sign.presign,
+    xpub.xpub,
+    xpub.address,
+    xpub.descriptor,
     bbs.bbs,
     partial.partial,
     partial.combine,

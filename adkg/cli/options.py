@@ -14,7 +14,9 @@ home = click.option(
     help="This member's folder.  [default: $ADKG_HOME, else the XDG data folder]",
 )
 key = click.option(
-    "--key", metavar="NAME", help="Which key.  [default: 'default', or the only one]"
+    "--key",
+    metavar="NAME",
+    help="Which key; of a set, NAME/b.  [default: 'default', or the only one]",
 )
 passphrase_file = click.option(
     "--passphrase-file",
@@ -32,8 +34,11 @@ store_as = click.option(
     help="Store the key under this name, unless the home has it.  [default: the ceremony's]",
 )
 scheme = click.option(
-    "--scheme", metavar="NAME", help="bls, frost, ecdsa or bbs.  [default: the curve's usual one]"
+    "--scheme",
+    metavar="NAME",
+    help="bls, frost, ecdsa, bip340, taproot or bbs.  [default: the curve's usual one]",
 )
+path = click.option("--path", metavar="0/7", help="secp256k1: use the BIP 32 child at this path.")
 partials = click.argument("partials", nargs=-1, required=True, metavar="PARTIAL...")
 
 
@@ -62,6 +67,7 @@ def terms(command: F) -> F:
         click.option("--coin", default="lazy", show_default=True, help=coins),
         click.option("--method", default="pedersen", show_default=True, help=methods),
         click.option("--dispersal/--no-dispersal", default=None, help=dispersal),
+        click.option("--count", default=1, metavar="B", help="Make a set of B keys.  [default: 1]"),
     )(command)
 
 

@@ -10,6 +10,7 @@ import click
 from adkg.errors import AdkgError
 
 if TYPE_CHECKING:
+    from adkg.ceremony.record import Record
     from adkg.schemes.partials import Combined, Rejection
 
 
@@ -65,3 +66,12 @@ def reporting_rejections(as_json: bool = False) -> Iterator[None]:
         if as_json:
             print_json({"error": error.for_command_line(), "rejected": to_builtins(error.rejected)})
         raise
+
+
+def print_public_keys(record: "Record") -> None:
+    """A line for each key that the record has."""
+    if record.count == 1:
+        click.echo(f"Public key ({record.curve}): {record.public_key.hex()}")
+        return
+    numbered = enumerate(record.public_keys, record.number)
+    click.echo("\n".join(f"Public key {b} ({record.curve}): {key.hex()}" for b, key in numbered))

@@ -52,11 +52,13 @@ class Progress:
 
 
 @contextmanager
-def committee_progress(title: str, honest: int, *, with_checks: bool) -> Iterator[Progress]:
+def committee_progress(
+    title: str, honest: int, *, with_checks: bool, is_slow: bool = False
+) -> Iterator[Progress]:
     """Shows how many of the honest members have passed each stage."""
     stages = [title, *[_CHECKED] * with_checks, *_ENDED_BY.values()]
     if not sys.stderr.isatty():
-        yield Progress(stages, partial(_print_line, title, honest))
+        yield Progress(stages, partial(_print_line, title, honest, is_slow or honest >= _SLOW_FROM))
         return
 
     from rich import progress
@@ -74,8 +76,8 @@ def committee_progress(title: str, honest: int, *, with_checks: bool) -> Iterato
         yield Progress(stages, lambda stage, count: bars.update(bar_of[stage], completed=count))
 
 
-def _print_line(title: str, honest: int, stage: str, count: int) -> None:
-    every = honest // _LINES_PER_STAGE if honest >= _SLOW_FROM else honest
+def _print_line(title: str, honest: int, is_slow: bool, stage: str, count: int) -> None:
+    every = max(1, honest // _LINES_PER_STAGE) if is_slow else honest
     if stage == title:
         if count == 1:
             click.echo(f"{title}: {honest} honest members are under way.", err=True)

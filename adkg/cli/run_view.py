@@ -8,7 +8,7 @@ from typing import Any
 import click
 import msgspec
 
-from adkg.cli.output import print_json
+from adkg.cli.output import print_json, print_public_keys
 from adkg.protocols.runtime import stall
 from adkg.protocols.runtime.events import Phase
 from adkg.sim.outputs import Outputs, summary
@@ -28,7 +28,8 @@ def print_report(report: Report, trial: Trial, out: str | None, *, as_json: bool
     record = report.record
     done = _done(report.nodes)
     lines = [
-        f"{len(done)} of {record.n} members hold a share; any {record.threshold} can use the key.",
+        f"{len(done)} of {record.n} members hold a share; any {record.threshold} can use "
+        + (f"each of the {record.count} keys." if record.count > 1 else "the key."),
         *([f"Variant: {report.variant}."] if report.variant else []),
         *_costs(done, _unit(trial, is_virtual=record.test), order=list(Phase)),
         *_idle_faults(report.nodes),
@@ -37,7 +38,7 @@ def print_report(report: Report, trial: Trial, out: str | None, *, as_json: bool
     if record.test:
         lines.append(f"This is a TEST key: anyone can work it out from the seed, {report.seed}.")
     click.echo("\n".join(lines), err=True)
-    click.echo(f"Public key ({record.curve}): {record.public_key.hex()}")
+    print_public_keys(record)
 
 
 def print_outputs(outputs: Outputs[Any], setup: Setup, trial: Trial, *, as_json: bool) -> None:

@@ -1,4 +1,4 @@
-"""What `sign`, `presign` and `bbs sign` share: each runs one session with the other members."""
+"""What `sign`, `presign`, `bbs sign` and `xpub` share: one session with the other members."""
 
 import re
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from adkg.cli.output import print_result
 from adkg.errors import AdkgError, UsageError
 
 if TYPE_CHECKING:
+    from adkg.node.chain_code import ChainCodeRun
     from adkg.node.key_session import Network
     from adkg.node.presigning import PresigningRun
     from adkg.node.signing import SigningRun
@@ -54,7 +55,7 @@ def network_of(listen: str | None, peers: dict[int, str]) -> "Network":
     return Network(listen=listen, peers=peers, options=HostOptions(owns_loop=True))
 
 
-def run_session(session: "SigningRun | PresigningRun", linger: float) -> None:
+def run_session(session: "SigningRun | PresigningRun | ChainCodeRun", linger: float) -> None:
     """What the session has achieved stands, even if the operator interrupts it."""
     from adkg.cli.logs import logging_to_stderr
     from adkg.cli.signals import run_until_signalled

@@ -10,16 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from adkg.ceremony.files import StrPath
-from adkg.ceremony.key import Key
 from adkg.ceremony.method import PEDERSEN
 from adkg.ceremony.plan import plan
+from adkg.ceremony.record import Record
 from adkg.cluster import parcels
 from adkg.cluster.forking import WarmProcess
 from adkg.cluster.homes import make_homes, remove_homes
 from adkg.cluster.lines import Orders
 from adkg.cluster.processes import NODE_COMMAND, Processes
+from adkg.crypto import Held
 from adkg.errors import UsageError
-from adkg.home import storage
+from adkg.home import results, storage
 from adkg.home.home import Home
 from adkg.net.descriptors import allow_open_files
 from adkg.protocols.runtime.committee import INTEGERS, LAZY
@@ -55,10 +56,19 @@ def local(
     schedule: str | MakeSchedule | None = None,
     protocol: KeyProtocol | str | None = None,
     dispersal: bool | None = None,
+    count: int = 1,
 ) -> Report:
     """Run a key generation among n processes on this machine, over encrypted TCP."""
     setup = Setup.checked(
-        n, t=t, k=k, curve=curve, domain=domain, coin=coin, method=method, dispersal=dispersal
+        n,
+        t=t,
+        k=k,
+        curve=curve,
+        domain=domain,
+        coin=coin,
+        method=method,
+        dispersal=dispersal,
+        count=count,
     )
     trial = Trial.checked(
         setup,
@@ -82,8 +92,8 @@ def launch(
 ) -> Report:
     """A key generation. `command` runs once, and must end in `process.main`."""
     with _cluster(setup, trial, out, trace, on_phase, timeout, command) as (folder, processes):
-        keys = {j: _unsealed(Home(folder / f"node-{j}").key()) for j in trial.honest(setup.n)}
-        record = report.agreed_record(keys)
+        homes = {j: Home(folder / f"node-{j}") for j in trial.honest(setup.n)}
+        record, keys = report.agreed({j: _result_in(home) for j, home in homes.items()})
         storage.write(folder / "record.json", record.to_json())
         return Report(record, list(processes.nodes.values()), keys, variant=trial.variant)
 
@@ -114,7 +124,7 @@ def _cluster(
     """The folder and the processes of a cluster that has run to its end."""
     parcels.stop_if_loading()
     trial = trial.in_real_time()
-    _check_capacity(setup.n)
+    _check_capacity(setup)
     if trial.schedule and trial.seed is None:  # Every member's schedule must start alike.
         trial = replace(trial, seed=fresh_seed())
     parcel = parcels.pack(trial, "the protocol, an adversary or the schedule")
@@ -141,6 +151,7 @@ def _cluster(
             coin=setup.coin,
             method=setup.method,
             dispersal=setup.dispersal,
+            count=setup.count,
         )
         storage.write(folder / "ceremony.toml", ceremony.to_toml())
 
@@ -158,17 +169,18 @@ def _cluster(
         yield folder, processes
 
 
-def _unsealed(key: Key) -> Key:
-    """A key that outlives its home, which may be about to go."""
-    share = key.unseal()
-    return Key(key.record, key.index, lambda: share)
+def _result_in(home: Home) -> tuple[Record, Held]:
+    """It outlives the home, which may be about to go."""
+    return home.record(), results.unseal(home, home.epoch_folder(None))
 
 
-def _check_capacity(n: int) -> None:
+def _check_capacity(setup: Setup) -> None:
+    n = setup.n
     memory = physical_memory()
     if n * _BYTES_PER_NODE > memory:
         raise UsageError(
             f"-n {n}: each node is a process of about {_BYTES_PER_NODE >> 20} MiB, and this "
             f"machine has room for {memory // _BYTES_PER_NODE}. Use fewer, or `adkg simulate`."
         )
+    setup.check_room_for_keys(memory - n * _BYTES_PER_NODE)
     allow_open_files(n)

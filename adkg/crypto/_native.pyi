@@ -1,7 +1,7 @@
 """The Rust extension. Points and scalars are in their standard encodings; members count from 1."""
 
 from collections.abc import Sequence
-from typing import Self, final
+from typing import ClassVar, Self, final
 
 __all__ = [
     "AmtDealing",
@@ -20,6 +20,7 @@ __all__ = [
     "Handshake",
     "InvalidData",
     "KzgPolynomial",
+    "MerkleTree",
     "Nonces",
     "Opening",
     "Party",
@@ -31,6 +32,7 @@ __all__ = [
     "SampleShares",
     "Secret",
     "Share",
+    "ShareSet",
     "SharedKey",
     "Stream",
     "Tally",
@@ -39,13 +41,20 @@ __all__ = [
     "Vector",
     "back_ends",
     "check_point",
+    "descriptor_checksum",
     "ecdsa_to_der",
+    "from_base58",
+    "hash160",
     "hash_to_curve",
+    "keccak256",
     "largest_scalar",
     "multi_exp",
     "point_size",
     "repeat_class_power",
     "repeat_unit",
+    "segwit_address",
+    "to_base58",
+    "uncompressed_key",
     "verify_bls",
     "verify_degree",
     "verify_frost",
@@ -106,6 +115,41 @@ class Secret:
     def duplicate(self) -> Secret:
         """A copy for another owner. Erasing one leaves the other."""
     def erase(self) -> None: ...
+
+@final
+class ShareSet:
+    """A member's share of each key of a set. They stay in Rust, and keys count from 1."""
+
+    SEALED_SIZE: ClassVar[int]
+    """Of each share."""
+
+    def __new__(cls, shares: Sequence[Secret]) -> Self: ...
+    def seal(self, key: Secret) -> bytes:
+        """Each share in turn, under a key that must serve for nothing else."""
+    @staticmethod
+    def unseal(key: Secret, sealed: bytes) -> ShareSet: ...
+    @staticmethod
+    def unseal_share(key: Secret, number: int, sealed: bytes) -> Secret: ...
+    def share(self, number: int) -> Secret:
+        """A copy, which erasing the set does not reach."""
+    def seed(self) -> Secret:
+        """A hash of all the shares."""
+    def public_shares(self, curve: str) -> list[bytes]: ...
+    def duplicate(self) -> ShareSet: ...
+    def erase(self) -> None: ...
+
+@final
+class MerkleTree:
+    """Positions count from 0."""
+
+    def __new__(cls, leaves: Sequence[bytes]) -> Self: ...
+    @property
+    def root(self) -> bytes: ...
+    def path(self, position: int) -> bytes: ...
+    @staticmethod
+    def path_size(leaves: int) -> int: ...
+    @staticmethod
+    def root_above(leaf: bytes, position: int, path: bytes) -> bytes: ...
 
 @final
 class Tally:
@@ -209,7 +253,8 @@ class Party:
     senders at fault. Private messages (HELP, RANDEX) are encrypted to the recipient's one-use key.
 
     `operation` is keygen, refresh, reshare (from `holders`: their n, k and domain), sample (a
-    `batch` of polynomials) or input (a `batch` of values). Old holder i is dealer n + i.
+    `batch` of polynomials) or input (a `batch` of values). Old holder i is dealer n + i. The first
+    three are of a `batch` of keys, and then each list of points has one key's after another's.
     A `salt` enters all its randomness but the one-use key.
     """
 
@@ -228,14 +273,18 @@ class Party:
         holders: tuple[int, int, str] | None = None,
         salt: Secret | None = None,
     ) -> Self: ...
+    @property
+    def keys(self) -> int:
+        """How many the set has, or 1."""
     def erase(self) -> None:
         """Wipe its keys and every Share, CoinKey, Evaluation and Opening that it made."""
     def randomness(self, label: str) -> Secret: ...
     def dealing_size(self, dealer: int) -> int: ...
     def deal(self, given: Sequence[bytes] = ...) -> bytes: ...
-    def hand_over(self, share: Secret, endorsement: bytes) -> bytes:
+    def hand_over(self, share: Secret | ShareSet, endorsement: bytes) -> bytes:
         """An old holder's dealing of its share. The endorsement's 64 bytes end it."""
-    def verify_holder(self, dealing: Dealing, public_share: bytes) -> None: ...
+    def verify_holder(self, dealing: Dealing, public_share: bytes) -> None:
+        """For a set, its public share of each key in turn."""
     def receive_dealing(self, dealer: int, payload: bytes) -> tuple[Dealing, Share | None]:
         """Raise if a public check fails. The share is None if it is not good."""
     def receive_dealings(
@@ -285,12 +334,17 @@ class Party:
     def locate_randex_errors(self, messages: dict[int, bytes]) -> list[int] | None:
         """Suspects, by error correction. They are certainly at fault if 2t + 1 senders remain."""
     def find_bad_randex(self, transcript: Transcript, messages: dict[int, bytes]) -> list[int]: ...
-    def key_message(self, dealers: Sequence[int], evaluation: Evaluation) -> bytes: ...
+    def key_message(
+        self, dealers: Sequence[int], evaluation: Evaluation, vectors: bytes = ...
+    ) -> bytes:
+        """Only a set's covers the dealers' `vectors`."""
     def find_bad_keys(self, transcript: Transcript, messages: dict[int, bytes]) -> list[int]:
         """The transcript remembers the good ones."""
     def public_shares(self, transcript: Transcript) -> list[bytes]:
         """The public key, then every member's public share, once k KEY messages were good."""
-    def key_share(self, evaluation: Evaluation, refreshing: Secret | None = None) -> Secret:
+    def key_share(
+        self, evaluation: Evaluation, refreshing: Secret | ShareSet | None = None
+    ) -> Secret | ShareSet:
         """The one secret that outlives `erase`: the evaluation, plus any old share."""
     def refreshed(self, old: Sequence[bytes], update: Sequence[bytes]) -> list[bytes]:
         """The sums of the points. Raise if the update changes the key."""
@@ -345,7 +399,22 @@ def verify_bls(curve: str, key: bytes, message: bytes, signature: bytes) -> None
     """Raise unless the curve has BLS, and this is the key's BLS signature of the message."""
 
 def verify_frost(curve: str, key: bytes, message: bytes, signature: bytes) -> None:
-    """Raise unless the curve has an RFC 9591 ciphersuite, and the signature is valid in it."""
+    """Raise unless the curve has a ciphersuite, and the signature is valid in it.
+
+    That of secp256k1 is BIP 340's, and takes only a key with even y.
+    """
+
+def hash160(data: bytes) -> bytes: ...
+def keccak256(data: bytes) -> bytes: ...
+def uncompressed_key(compressed: bytes) -> bytes:
+    """x and then y, of a key on secp256k1."""
+
+def to_base58(data: bytes) -> str: ...
+def from_base58(text: str) -> bytes:
+    """It takes quadratic time."""
+
+def segwit_address(prefix: str, version: int, program: bytes) -> str: ...
+def descriptor_checksum(descriptor: str) -> str: ...
 
 @final
 class SharedKey:
@@ -355,6 +424,8 @@ class SharedKey:
     """
 
     def __new__(cls, curve: str, domain: str, k: int, points: Sequence[bytes]) -> Self: ...
+    def tweaked(self, negates: bool, offset: bytes) -> SharedKey:
+        """The key or its negative, plus the offset. FROST signs with the same shares."""
     def bls_sign(self, share: Secret, message: bytes) -> bytes: ...
     def bls_combine(self, message: bytes, partials: dict[int, bytes]) -> bytes:
         """Interpolate k or more partials, unchecked. Raise unless the result verifies."""

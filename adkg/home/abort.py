@@ -7,7 +7,7 @@ from pathlib import Path
 from adkg.ceremony.card import Card
 from adkg.ceremony.ceremony import Ceremony
 from adkg.errors import Option, UsageError
-from adkg.home import damage, epochs, hearsay, marks, status, storage
+from adkg.home import damage, epochs, hearsay, marks, set_files, status, storage
 from adkg.home.home import Home
 from adkg.home.succession import Succession
 
@@ -104,8 +104,8 @@ def _stakes(
         has_retired = epochs.has_retired(home.key_folder(stored_as))
     has_lost_share = False
     if stored_as and card:
-        share = epochs.folder_of(home.key_folder(stored_as), ceremony.epoch) / "share.json"
-        has_lost_share = damage.fault_of(share, damage.read_sealed) is not None
+        result = epochs.folder_of(home.key_folder(stored_as), ceremony.epoch)
+        has_lost_share = set_files.has_lost_share(result, ceremony.count)
     is_card_used = card is not None and marks.used_by(home.path, card) == ceremony.fingerprint
     has_dealt = succession is not None and succession.is_authorised
     return Stakes(

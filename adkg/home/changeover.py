@@ -59,7 +59,7 @@ def tidy(home: Path) -> None:
     shares = (
         folder / "share.json" for key in key_folders for folder in epochs.stored(key).values()
     )
-    for name in (home / "identity.json", *home.glob("cards/*.secret"), *shares):
+    for name in (home / "identity.json", *home.glob("*/*.secret"), *shares):
         path = name.resolve()
         if os.path.lexists(draft := storage.draft_of(path)):
             storage.shred(draft)

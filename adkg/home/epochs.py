@@ -75,9 +75,10 @@ def is_pending(folder: Path) -> bool:
 
 
 def read_record(folder: Path) -> Record:
+    """Of a set, that of its first key."""
     path = folder / "record.json"
     try:
-        return Record.load(path)
+        return Record.load(path).key(1)  # An operator may have put a whole set's here.
     except files.Unreadable:
         raise
     except AdkgError:
@@ -98,6 +99,6 @@ def require_records(key_folder: Path, numbers: Iterable[int]) -> None:
 def fingerprint_in(folder: Path) -> str | None:
     """The ceremony that made this epoch, or None if its record is missing or unreadable."""
     try:
-        return files.load(folder / "record.json", "record").hex("fingerprint").hex()
+        return files.load_long(folder / "record.json", "record").hex("fingerprint").hex()
     except UsageError:
         return None

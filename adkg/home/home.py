@@ -6,14 +6,17 @@ cards/KEY.secret         the seed of a card, sealed, until its ceremony retires
 cards/KEY.used           which ceremony the card went into
 ceremonies/FINGERPRINT/  ceremony.toml, status.json and, until retirement, the journal
 keys/NAME/               share.json (sealed), record.json, outcome.bin and farewell.json
+                         and for a key set, keys.bin and shares.bin
 keys/NAME/epoch-E/       the same, after a refresh or a reshare
 .../presignatures/       beside a share that has made ECDSA or BBS signatures
+chain-codes/KEY.secret   the BIP 32 chain code of a public key, sealed
 """
 
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -23,10 +26,10 @@ from adkg.ceremony.files import StrPath
 from adkg.ceremony.key import Key
 from adkg.ceremony.members import Member
 from adkg.ceremony.record import Record
-from adkg.ceremony.terms import clean_key_name
+from adkg.ceremony.terms import split_key_name
 from adkg.crypto import InvalidData, Secret, digest
 from adkg.errors import AdkgError, Option, UsageError, WrongPassphrase
-from adkg.home import changeover, creation, damage, epochs, marks, storage, usage
+from adkg.home import changeover, creation, damage, epochs, marks, set_files, storage, usage
 from adkg.home.identity import Identity, Keys, damaged
 from adkg.home.unlocking import Passphrase, Unlocker
 
@@ -237,8 +240,30 @@ class Home:
         return sorted(folder.name for folder in folders if not folder.name.startswith("."))
 
     def key(self, name: str | None = None) -> Key:
-        """The key of this name; without one, `default` or the only key."""
-        return self.key_in(self.epoch_folder(name))
+        """The key of this name; without one, `default` or the only key. Of a set, give NAME/b."""
+        folder = self.epoch_folder(name)
+        number = key_number(name)
+        key = self.key_in(folder, 1 if number is None else number)
+        self.require_one_key(name, key.record)
+        return key
+
+    def require_one_key(self, name: str | None, record: Record) -> None:
+        """Raise if the name is that of a set, and says nothing of which key."""
+        if record.count > 1 and key_number(name) is None:
+            chosen = self._choose_key(name)
+            raise UsageError(
+                f"{self.path}: {chosen!r} is a set of {record.count} keys. Choose one with ",
+                Option("key"),
+                f", from {chosen}/1 to {chosen}/{record.count}.",
+            )
+
+    def record(self, name: str | None = None, epoch: int | None = None) -> Record:
+        """That of a key or of a whole set, by default in the current epoch. It is not verified."""
+        folder = self.epoch_folder(name, epoch)
+        first = epochs.read_record(folder)
+        if (number := key_number(name)) is not None:
+            return set_files.read_key(folder, first, number)
+        return set_files.read_whole(folder, first)
 
     def epoch_folder(self, name: str | None, epoch: int | None = None) -> Path:
         """The folder of one epoch of a key, by default the current one."""
@@ -264,7 +289,7 @@ class Home:
             )
         if name is None and len(names) == 1:
             return names[0]
-        chosen = "default" if name is None else clean_key_name(name)
+        chosen = "default" if name is None else split_key_name(name)[0]
         if chosen not in names:
             raise UsageError(
                 f"{self.path}: there is no key named {chosen!r}. Choose one with ",
@@ -285,8 +310,8 @@ class Home:
         """Whether this home was to get a share. If not, it has only seen the key pass on."""
         return self.identity.public_key in record.terms.committee().participants.values()
 
-    def key_in(self, folder: Path) -> Key:
-        """The key in one epoch's folder."""
+    def key_in(self, folder: Path, number: int = 1) -> Key:
+        """The key in one epoch's folder, or this one of its set."""
         record = epochs.read_record(folder)
         is_member = self.identity.public_key in record.identity_keys
         if record.epoch and not self.is_seated(record):
@@ -302,8 +327,17 @@ class Home:
         if not is_member:
             raise damaged(folder / "record.json", "this home's identity is not among its members.")
         index = record.identity_keys.index(self.identity.public_key) + 1
-        context = share_context(record, index)
-        return Key(record, index, unseal=lambda: self.read_secret(folder / "share.json", context))
+        stored = partial(self.read_secret, folder / "share.json", share_context(record, index))
+
+        def unseal_from_set() -> Secret:
+            return set_files.read_share(folder, number, key=stored())
+
+        return Key(
+            set_files.read_key(folder, record, number),
+            index,
+            unseal=unseal_from_set if record.count > 1 else stored,
+            open_sibling=partial(self.key_in, folder),
+        )
 
     def discard_drafts(self, fingerprint: str) -> None:
         """Remove any share of this ceremony that a crash left half stored."""
@@ -315,8 +349,13 @@ class Home:
                     storage.sync_folder(parent)
 
 
+def key_number(name: str | None) -> int | None:
+    """The b of NAME/b."""
+    return None if name is None else split_key_name(name)[1]
+
+
 def share_context(record: Record, index: int) -> bytes:
-    """Ties a sealed share to its ceremony, its key and its holder."""
+    """Ties a sealed share to its ceremony, its key and its holder. A set goes by its first key."""
     return digest("share", record.fingerprint, record.public_key, index)
 
 

@@ -7,10 +7,10 @@ from adkg.ceremony.key import Key
 from adkg.ceremony.record import Record
 from adkg.errors import AdkgError, UsageError
 from adkg.home import epochs
-from adkg.home.home import Home
+from adkg.home.home import Home, key_number
 from adkg.home.identity import damaged
 from adkg.home.inspection import Flaw, inspect
-from adkg.home.pool import PoolFolder
+from adkg.home.pool import PoolFolder, emptied_pools, pools_in
 
 
 def checked_key(home: Home, name: str | None) -> Key:
@@ -20,13 +20,20 @@ def checked_key(home: Home, name: str | None) -> Key:
     return key
 
 
-def checked_record(home: Home, name: str | None, epoch: int | None = None) -> Record:
-    """A record, which may also be of an earlier epoch, or of a key that has passed to others."""
+def checked_record(
+    home: Home, name: str | None, epoch: int | None = None, *, one_key: bool = False
+) -> Record:
+    """A record, which may also be of an earlier epoch, or of a key that has passed to others.
+
+    Unless it must be of `one_key`, a set's name gives that of the whole set.
+    """
     folder = home.epoch_folder(name, epoch)
-    record = epochs.read_record(folder)
+    if one_key:
+        home.require_one_key(name, epochs.read_record(folder))
+    record = home.record(name, epoch)
     if record.epoch == 0:
         home.key_in(folder)  # Only a member stores a new key, and this raises for any other home.
-    _check_contents(record)
+    _check_contents(record.key(record.number))  # Its signatures cover all the rest of a set.
     return record
 
 
@@ -45,15 +52,16 @@ def describe_keys(home: Home, flaws: list[Flaw] | None = None) -> list[dict[str,
 def _describe(home: Home, name: str, flaws: dict[str, Flaw]) -> dict[str, Any]:
     epoch = epochs.current(home.key_folder(name))
     folder = home.epoch_folder(name, epoch)
-    for needed in ("record.json", "share.json"):
+    for needed in ("record.json", "share.json", "keys.bin", "shares.bin"):
         if flaw := flaws.get(str(folder / needed)):
             raise UsageError(flaw)
-    record = checked_record(home, name, epoch)
+    record = checked_record(home, f"{name}/1", epoch)
     index = home.key_in(folder).index if home.is_seated(record) else None
     return {
         "name": name,
         "index": index,
         "curve": record.curve,
+        "count": record.count,
         "n": record.n,
         "faults": record.faults,
         "threshold": record.threshold,
@@ -63,7 +71,7 @@ def _describe(home: Home, name: str, flaws: dict[str, Flaw]) -> dict[str, Any]:
         "public_key": record.public_key.hex(),
         "confirmed": record.signers,
         "unconfirmed": [j for j in range(1, record.n + 1) if j not in record.signatures],
-        "presignatures": PoolFolder(folder).count(),
+        "presignatures": sum(pool.count() for pool in pools_in(folder)),
     }
 
 
@@ -80,10 +88,14 @@ def discard_pools(home: Home, name: str | None) -> int:
     if name is None:
         keys = (epochs.stored(home.key_folder(key)) for key in home.key_names())
         folders = [folder for stored in keys for folder in stored.values()]
+    elif (number := key_number(name)) is not None:
+        home.record(name)  # It raises unless there is such a key.
+        with PoolFolder(home.epoch_folder(name), number).emptied() as erased:
+            return erased
     else:
         folders = [home.epoch_folder(name)]
     count = 0
     for folder in folders:
-        with PoolFolder(folder).emptied() as erased:
+        with emptied_pools(folder) as erased:
             count += erased
     return count

@@ -22,9 +22,9 @@ from adkg.ceremony.ceremony import Ceremony
 from adkg.ceremony.key import Key
 from adkg.ceremony.record import Record
 from adkg.ceremony.terms import abbreviated, clean_key_name
-from adkg.crypto import Secret
+from adkg.crypto import Held, Secret
 from adkg.errors import Option, UsageError
-from adkg.home import damage, epochs, journal, marks, results, status, storage
+from adkg.home import epochs, journal, marks, results, set_files, status, storage
 from adkg.home.home import Home
 from adkg.home.journal import DamagedJournal, Journal
 from adkg.home.succession import Succession
@@ -57,6 +57,7 @@ class Ledger:
         self._epoch_folder = epochs.folder_of(home.key_folder(self.name), ceremony.epoch)
 
         self.record: Record | None = None
+        """Of a set, that of its first key."""
         self.is_stored = False
         """The key's folder is there: with the share, unless this is a guest."""
         self.farewell: Farewell | None = None
@@ -134,7 +135,7 @@ class Ledger:
     def _can_work_out_lost_share(self) -> bool:
         if self._seed_path() is None or not self._journal_path.exists():
             return False
-        return damage.fault_of(self._epoch_folder / "share.json", damage.read_sealed) is not None
+        return set_files.has_lost_share(self._epoch_folder, self.ceremony.count)
 
     def _load_farewell(self, record: Record) -> None:
         """A member whose farewell is lost has still retired, but has nothing left to hand out."""
@@ -149,6 +150,14 @@ class Ledger:
     def key(self) -> Key:
         return self.home.key_in(self._epoch_folder)
 
+    def require_share(self) -> None:
+        """Raise unless the stored share, or each one of a set, opens and is right."""
+        results.read_share(self.home, self._epoch_folder).erase()
+
+    def whole_record(self) -> Record:
+        assert self.record is not None
+        return set_files.read_whole(self._epoch_folder, self.record)
+
     def seed(self) -> Secret | None:
         """The seed of this member's card, unless it is erased or of no more use."""
         if self.has_share and self.succession and not self.succession.can_replay:
@@ -157,7 +166,7 @@ class Ledger:
             return self.home.read_secret(path, self.card.encryption_key)
         return None
 
-    def held(self) -> Secret | None:
+    def held(self) -> Held | None:
         """This member's share of the previous epoch."""
         return self.succession.share() if self.succession and not self.farewell else None
 
@@ -243,6 +252,7 @@ class Ledger:
                 self._journal_bytes = journal.size_of(self._journal_path)
 
         output = None
+        whole = None
         has_new_signature = False
         has_new_departure = False
         is_retiring = False
@@ -250,7 +260,8 @@ class Ledger:
             match event:
                 case Output(outcome) if self.record is None:
                     output = event
-                    self.record = Record.of_outcome(self.ceremony.terms, outcome)
+                    whole = Record.of_outcome(self.ceremony.terms, outcome)
+                    self.record = whole.key(1)
                 case Confirmed(member, signature) if self.record:
                     if member not in self.record.signatures:
                         has_new_signature = True
@@ -262,8 +273,8 @@ class Ledger:
                     self.departed.add(member)
                     has_new_departure = True
 
-        if output and (output.share or self.card is None):
-            self._store_key(output)
+        if output and whole and self.record and (output.share or self.card is None):
+            self._store_key(output, whole.with_signatures(self.record.signatures))
         elif self.record and has_new_signature:
             results.write_record(self._record_folder, self.record)
         if self.farewell and is_retiring:
@@ -309,20 +320,25 @@ class Ledger:
                 if folder.is_dir():
                     storage.sync_folder(folder)
 
-    def _store_key(self, output: Output) -> None:
+    def _store_key(self, output: Output, whole: Record) -> None:
         assert self.record is not None
         folder = self._epoch_folder
         if output.share and epochs.fingerprint_in(folder) == self.ceremony.fingerprint:
             # Only the share was lost. Writing it checks it against the record that is there.
             stored = epochs.read_record(folder)
-            results.write_share(self.home, folder, record=stored, index=self.me, share=output.share)
+            checked = stored.with_table(whole.table) if whole.table else stored
+            if checked.digest() != stored.digest():
+                raise stored.invalid("it is not the outcome that the journal gives")
+            results.write_share(
+                self.home, folder, record=checked, index=self.me, share=output.share
+            )
             self.record.signatures |= stored.signatures
             results.write_record(folder, self.record)
         else:
             results.store(
                 self.home,
                 folder,
-                record=self.record,
+                record=whole,
                 outcome=output.outcome,
                 index=self.me,
                 share=output.share,
@@ -333,7 +349,7 @@ class Ledger:
         assert self.record is not None
         for member in self.record.signers:  # A member that has confirmed its share is owed nothing.
             farewell.randex.pop(member, None)
-        results.write_farewell(self._epoch_folder, farewell, self.departed)
+        results.write_farewell(self._epoch_folder, farewell, self.departed, self.ceremony.count)
 
     def _seed_path(self) -> Path | None:
         """None for a guest, and once the seed is erased."""

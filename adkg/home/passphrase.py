@@ -3,7 +3,7 @@
 1. old-key.json is written.
 2. identity.json is replaced. From here on the new passphrase counts, and it opens every secret:
    with its own storage key, or with the old one from old-key.json.
-3. Each seed, share and presignature is sealed anew, and what it was is shredded.
+3. Each seed, share, chain code and presignature is sealed anew, and what it was is shredded.
 4. old-key.json is shredded.
 
 A journal is left as it is, since the secrets in it are encrypted to the card's seed.
@@ -19,10 +19,10 @@ from msgspec.structs import replace
 from adkg.ceremony import files
 from adkg.crypto import Secret
 from adkg.errors import Option, UsageError, WrongPassphrase
-from adkg.home import changeover, epochs, passphrase_text, storage, usage
+from adkg.home import chain_codes, changeover, epochs, passphrase_text, storage, usage
 from adkg.home.home import Home, share_context
 from adkg.home.identity import Identity
-from adkg.home.pool import DiskPool, PoolFolder
+from adkg.home.pool import DiskPool, emptied_pools, pools_in
 from adkg.home.unlocking import Passphrase, unlock
 
 _LARGEST_COPY = 4096
@@ -101,25 +101,26 @@ def _finish(home: Home) -> None:
             sealed = keys.storage.seal(context, secret)
             changeover.replace(path, files.to_json("secret", {"sealed": sealed.hex()}))
         for folder in _epoch_folders(home):
-            _seal_pool(home, folder)
+            _seal_pools(home, folder)
     old_key = changeover.old_key_path(home.path)
     storage.shred(storage.draft_of(old_key))
     storage.shred(old_key)
     home.adopt(home.identity, replace(keys, old_storage=None))
 
 
-def _seal_pool(home: Home, folder: Path) -> None:
+def _seal_pools(home: Home, folder: Path) -> None:
     """Only what is live is stored again, so nothing that was copied or spent gets a fresh stamp."""
     if _is_erased(folder / "share.json"):
-        with PoolFolder(folder).emptied():
+        with emptied_pools(folder):
             return
     keys = home.unlock()
-    pool = DiskPool(folder, home.key_in(folder), keys.storage, keys.old_storage)
-    for id in pool.ids():
-        if presignature := pool.load(id):
-            pool.update(presignature)
-        else:
-            pool.discard(id)
+    for found in pools_in(folder):
+        pool = DiskPool(folder, home.key_in(folder, found.number), keys.storage, keys.old_storage)
+        for id in pool.ids():
+            if presignature := pool.load(id):
+                pool.update(presignature)
+            else:
+                pool.discard(id)
 
 
 def _opened_secrets(home: Home) -> list[tuple[Path, bytes, Secret]]:
@@ -135,12 +136,13 @@ def _opened_secrets(home: Home) -> list[tuple[Path, bytes, Secret]]:
 
 
 def _secrets(home: Home) -> Iterator[tuple[Path, bytes]]:
-    """The file of each seed and each share, and the context in which it is sealed."""
+    """The file of each seed, chain code and share, and the context in which it is sealed."""
     for path in sorted(home.path.glob("cards/[!.]*.secret")):
         with suppress(ValueError):  # Under any other name it is a copy.
             encryption_key = bytes.fromhex(path.stem)
             if not _is_erased(path):
                 yield path, encryption_key
+    yield from chain_codes.stored(home.path)
     for folder in _epoch_folders(home):
         if not _is_erased(folder / "share.json"):
             key = home.key_in(folder)
@@ -160,9 +162,14 @@ def _is_erased(path: Path) -> bool:
 def _clear_copies(home: Home) -> None:
     """Shred the sealed drafts that crashes have left. A person's copy is theirs to move."""
     epoch_folders = _epoch_folders(home)
-    pools = {PoolFolder(folder).path for folder in epoch_folders}
+    pools = {pool.path for folder in epoch_folders for pool in pools_in(folder)}
     found = {*home.path.iterdir()}
-    for folder in (home.path / "cards", home.path / "keys", *epoch_folders):
+    for folder in (
+        home.path / "cards",
+        home.path / "keys",
+        home.path / chain_codes.FOLDER,
+        *epoch_folders,
+    ):
         found.update(folder.rglob("*"))
     known = {path.resolve() for path, _ in _secrets(home)}
     known.add((home.path / "identity.json").resolve())

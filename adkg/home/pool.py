@@ -1,5 +1,7 @@
 """A key's presignatures, in `presignatures/` beside its share.
 
+Key b of a set has a pool of its own: from b = 2 on, in `presignatures-b/`.
+
 ID.json        a sealed presignature
 ID.stamp       which file that was when it was written
 spent/ID.json  the one request that it was bound to, for the latest only
@@ -29,6 +31,7 @@ from adkg.home import storage
 log = logging.getLogger("adkg")
 
 _FOLDER = "presignatures"
+_FURTHER_FOLDER = re.compile(f"{_FOLDER}-([1-9][0-9]{{0,8}})")
 _NAME = re.compile(r"\.?([0-9a-f]{64})\.(json|stamp)(\.new)?")
 _NOT_FOR_BACKUPS = "Signature: 8a477f597d28d172789f06886806bc55\n# Leave presignatures out.\n"
 
@@ -40,9 +43,10 @@ _KEPT_MARKS = MOST_MARKS // 2
 class PoolFolder:
     """What needs no passphrase."""
 
-    def __init__(self, epoch_folder: Path) -> None:
+    def __init__(self, epoch_folder: Path, number: int = 1) -> None:
+        self.number = number
         self._epoch_folder = epoch_folder
-        self._folder = epoch_folder / _FOLDER
+        self._folder = epoch_folder / (_FOLDER if number == 1 else f"{_FOLDER}-{number}")
         self._marks = self._folder / "spent"
 
     @property
@@ -56,11 +60,15 @@ class PoolFolder:
     def emptied(self) -> Iterator[int]:
         """Erase every presignature, and let none be stored meanwhile. Yields how many were good."""
         with self._locked():
-            count = self.count()
-            for id in self._listed():
-                self._erase(id)
-            self._forget(_files_in(self._marks))
-            yield count
+            yield self.erase_all()
+
+    def erase_all(self) -> int:
+        """The caller has the lock."""
+        count = self.count()
+        for id in self._listed():
+            self._erase(id)
+        self._forget(_files_in(self._marks))
+        return count
 
     def _listed(self) -> list[bytes]:
         return sorted(set(_files_in(self._folder).values()))
@@ -116,6 +124,20 @@ class PoolFolder:
             os.close(descriptor)
 
 
+def pools_in(epoch_folder: Path) -> list[PoolFolder]:
+    """That of the key, and those that the further keys of a set have begun."""
+    found = (_FURTHER_FOLDER.fullmatch(path.name) for path in epoch_folder.glob(f"{_FOLDER}-*"))
+    numbers = {1, *(int(match[1]) for match in found if match)}
+    return [PoolFolder(epoch_folder, number) for number in sorted(numbers)]
+
+
+@contextmanager
+def emptied_pools(epoch_folder: Path) -> Iterator[int]:
+    """As `PoolFolder.emptied`, for all of them. They share one lock."""
+    with PoolFolder(epoch_folder).emptied() as count:
+        yield count + sum(pool.erase_all() for pool in pools_in(epoch_folder)[1:])
+
+
 class DiskPool(PoolFolder):
     """A real member's `Pool`."""
 
@@ -123,7 +145,7 @@ class DiskPool(PoolFolder):
         self, epoch_folder: Path, key: Key, storage_key: Secret, old_key: Secret | None = None
     ) -> None:
         """`old_key` is the other storage key of a change of passphrase that is unfinished."""
-        super().__init__(epoch_folder)
+        super().__init__(epoch_folder, key.record.number)
         self._key = key
         self._storage_key = storage_key
         self._old_key = old_key

@@ -8,11 +8,11 @@ from adkg.ceremony import files
 from adkg.ceremony.ceremony import Ceremony
 from adkg.ceremony.record import Record
 from adkg.ceremony.terms import abbreviated
-from adkg.crypto import Secret
+from adkg.crypto import Held
 from adkg.errors import AdkgError, Option, UsageError
-from adkg.home import epochs, marks, storage
+from adkg.home import epochs, marks, results, set_files, storage
 from adkg.home.home import Home
-from adkg.home.pool import PoolFolder
+from adkg.home.pool import emptied_pools
 from adkg.protocols.runtime.committee import REFRESH
 
 _PLAN_AGAIN = (
@@ -66,13 +66,13 @@ class Succession:
             wanted.append(marks.of_sole_successor(self._previous_folder))
         return not all(map(marks.read, wanted))
 
-    def share(self) -> Secret | None:
+    def share(self) -> Held | None:
         """This member's share of the previous epoch."""
         if not (self._previous_folder and self.holds_share):
             return None
         self._home.unlock()  # A wrong passphrase must not get the advice for a damaged share.
         try:
-            return self._home.key_in(self._previous_folder).secret_share()
+            return results.read_share(self._home, self._previous_folder)
         except files.Unreadable:
             raise
         except UsageError as error:
@@ -157,7 +157,9 @@ class Succession:
         for folder in self._earlier_folders(name):
             if record := _readable_record(folder):
                 self._erase_ceremony(record)
-            with PoolFolder(folder).emptied():
+            with emptied_pools(folder):
+                # share.json goes last, since it is what shows that something is left to erase.
+                storage.shred(set_files.shares_path(folder))
                 storage.shred(folder / "share.json")
             storage.remove(folder / "farewell.json")
             storage.remove(folder / "outcome.bin")
@@ -296,6 +298,6 @@ def _vouches_for(own: Record, later: Record) -> bool:
 def _readable_record(folder: Path) -> Record | None:
     """None if the record is missing or damaged, since another key's must not stop this one."""
     try:
-        return Record.load(folder / "record.json")
+        return Record.load(folder / "record.json").key(1)
     except AdkgError:
         return None

@@ -59,6 +59,10 @@ def member_from_cards(home: Home, ceremony: Ceremony, kind: str) -> int:
         raise UsageError(
             f"{ceremony.place}: it plans a {ceremony.operation}. Plan a {kind} from cards alone."
         )
+    if ceremony.count > 1:
+        raise UsageError(
+            f"{ceremony.place}: it plans a key set. Plan a {kind} without ", Option("count"), "."
+        )
     if ceremony.terms.class_roster:
         raise UsageError(
             f"{ceremony.place}: it plans a key by the class-group method. Plan a {kind} without ",
@@ -151,12 +155,14 @@ class Participant:
         return ledger.key() if ledger.card else None
 
     async def _do_slow_checks(self) -> None:
-        """Argon2id and the proofs of class-group keys would hold up the event loop."""
+        """Argon2id, the proofs of class-group keys and a key set would hold up the event loop."""
         ledger = self.ledger
         if ledger.home.identity.stretching:
             await asyncio.to_thread(ledger.home.unlock)
         if ledger.ceremony.committee.class_keys and not ledger.is_erased:
             await asyncio.to_thread(ledger.ceremony.verify_class_keys)
+        if ledger.ceremony.count > 1 and not ledger.is_stored:
+            await asyncio.to_thread(ledger.ceremony.verify_previous_keys)
 
     def _where_to_listen(
         self, listen: str | socket.socket | None
@@ -264,6 +270,8 @@ async def run(
     key: str | None = None,
 ) -> Key | None:
     """Take part in a ceremony, or resume one, and return this member's key: None if it is leaving.
+
+    Of a set it returns the first key, whose `sibling` gives the others.
 
     It returns when every member has confirmed and retired, or `linger` seconds after this one has
     retired. It waits for as long as it takes, and is safe to cancel and to call again.

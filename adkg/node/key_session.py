@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
-from adkg.ceremony.ceremony import Ceremony
+from adkg.ceremony.ceremony import read_cards
 from adkg.ceremony.key import Key
 from adkg.crypto import Secret
 from adkg.errors import AdkgError, Option, UsageError
@@ -47,7 +47,7 @@ def signer_of(home: Home, key: Key) -> Signer:
     record = key.record
     share = key.secret_share()
     keys = home.unlock()
-    committee = record.terms.committee()
+    committee = record.committee()
     with _allocators_lock:
         allocator = _allocators.setdefault((committee.sid, key.index), Allocator())
     return Signer(
@@ -246,7 +246,7 @@ def _addresses(home: Home, key: Key, network: Network) -> dict[int, Address]:
                 Option("peer"),
                 " J=HOST:PORT.",
             )
-        cards = Ceremony.load(file).cards
+        cards = read_cards(file)
         given = {j: card.address for j, card in enumerate(cards, 1)} | given
     return {j: Address.parse(given[j], f"--peer {j}") for j in holders}
 

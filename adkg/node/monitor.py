@@ -147,7 +147,10 @@ class Monitor:
                 _log(logging.INFO, "phase", f"Phase {phase}: {PHASES[phase]}.", phase=phase)
             case Output() if self._ledger.has_share and (record := self._ledger.record):
                 key = record.public_key.hex()
-                _log(logging.INFO, "stored", f"Share stored. Public key: {key}", public_key=key)
+                text = f"Share stored. Public key: {key}"
+                if record.count > 1:
+                    text = f"Shares of {record.count} keys stored. The first public key: {key}"
+                _log(logging.INFO, "stored", text, public_key=key)
             case Confirmed(member) if member != self._ledger.me:
                 text = f"{self._label(member)} has confirmed its share."
                 _log(logging.INFO, "confirmed", text, member=member)

@@ -43,7 +43,7 @@ class PresigningRun:
         check_size(record.n)
         self.n = record.n
         self._count = count
-        self._pool = PoolFolder(home.epoch_folder(name))
+        self._pool = PoolFolder(home.epoch_folder(name), record.number)
         self._check_count()
         self._attempts: set[bytes] = set()
         signer = signer_of(home, key)

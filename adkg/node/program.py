@@ -170,7 +170,7 @@ class ProgramMember:
         options = self._options.program
         await self._has_key.wait()
         assert self._key is not None
-        assert self._key.share is not None
+        assert isinstance(self._key.share, Secret)
         points = points_of(self._key.outcome, self.committee.curve)
         session = Session(
             committee=self.committee,

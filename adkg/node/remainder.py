@@ -4,7 +4,7 @@ import logging
 from functools import partial
 from typing import NamedTuple
 
-from adkg.crypto import Secret
+from adkg.crypto import Held, Secret
 from adkg.errors import AdkgError, UsageError
 from adkg.home.journal import DamagedJournal
 from adkg.home.ledger import Ledger
@@ -32,7 +32,7 @@ class Remainder:
         self._committee = ledger.ceremony.committee
         self._generate = generate
         self._may_vote = True
-        self._unsealed: list[Secret] = []
+        self._unsealed: list[Held] = []
 
     def role(self) -> Role:
         ledger = self._ledger
@@ -42,7 +42,7 @@ class Remainder:
         self._unsealed += filter(None, (seed, old_share))
         if ledger.has_share and (seed is None or ledger.succession):
             # Never confirm, or erase for, a share that is no longer there.
-            ledger.key().secret_share()
+            ledger.require_share()
 
         if seed is not None:
             return self._member(Secrets(identity=identity, seed=seed, old_share=old_share))
@@ -95,7 +95,7 @@ class Remainder:
 
         return Role(generate, is_fresh=not ledger.has_begun)
 
-    def _holder(self, identity: Secret, old_share: Secret | None) -> Role:
+    def _holder(self, identity: Secret, old_share: Held | None) -> Role:
         """A guest, or a member who has its new share and has lost its one-use key."""
         is_guest = self._ledger.card is None
         program = partial(
@@ -123,7 +123,7 @@ class Remainder:
         )
         return Role(program, is_fresh=False)
 
-    def _onlooker(self, identity: Secret, old_share: Secret | None) -> Role:
+    def _onlooker(self, identity: Secret, old_share: Held | None) -> Role:
         ledger = self._ledger
         log.warning(
             "The one-use key of this member's card is not in the home, so it cannot get a "

@@ -9,6 +9,7 @@ from typing import Any
 from adkg.home.home import Home
 from adkg.home.keys import checked_key
 from adkg.net.transport import Transport
+from adkg.node.chain_code import stored_xpub
 from adkg.node.host import Host
 from adkg.node.key_session import Errand, KeySession, Network, signer_of
 from adkg.node.tasks import check_seconds, linger_after
@@ -16,6 +17,7 @@ from adkg.protocols.runtime.events import Event
 from adkg.protocols.signing.announcement import Signed
 from adkg.schemes import registry
 from adkg.schemes.partials import Combined
+from adkg.schemes.paths import Path
 from adkg.schemes.scheme import Request
 
 log = logging.getLogger("adkg")
@@ -36,6 +38,7 @@ class SigningRun:
     ) -> None:
         key = checked_key(home, name)
         chosen = registry.find(key.record.curve, scheme, request)
+        request = request.derived_from(lambda: stored_xpub(home, key.record))
         signer = signer_of(home, key)
         self.n = key.record.n
         self._me = key.index
@@ -51,7 +54,8 @@ class SigningRun:
             needed=self._signing.needed,
             needed_from_pool=self._signing.needed_from_pool,
             doing="Signing",
-            mismatch="it is signing another message. All must give exactly the same bytes",
+            mismatch="it is signing another message. All must give exactly the same bytes"
+            + (", scheme and path" if "path" in chosen.options else ""),
         )
         self._session = KeySession(home, key, signer, errand, network)
 
@@ -114,6 +118,8 @@ async def sign(
     tweak: bytes | None = None,
     recoverable: bool = False,
     scheme: str | None = None,
+    path: Path | None = None,
+    merkle_root: bytes | None = None,
 ) -> Combined:
     """Sign with the members who were given the same message. It waits until k honest ones are.
 
@@ -127,8 +133,18 @@ async def sign(
 
     ECDSA alone has `digest`, `tweak` and `recoverable`. Compute a digest yourself, from a message
     that you have read.
+
+    On secp256k1 the child at a BIP 32 `path` can sign, once `xpub` has been called. "taproot" takes
+    the `merkle_root` of an output that has scripts.
     """
-    request = Request.of(message, digest=digest, tweak=tweak, recoverable=recoverable)
+    request = Request.of(
+        message,
+        digest=digest,
+        tweak=tweak,
+        recoverable=recoverable,
+        path=path,
+        merkle_root=merkle_root,
+    )
     network = Network(listen=listen, transport=transport, peers=peers)
     return await _prepare_and_run(partial(SigningRun, home, key, scheme, request, network), linger)
 

@@ -52,7 +52,7 @@ SCHEME = Scheme(
     curves=("secp256k1",),
     prepare=_prepare,
     verify=_verify,
-    options=("digest", "tweak", "recoverable"),
+    options=("digest", "tweak", "recoverable", "path"),
     exports=[pem.EXPORT],
     uses_presignatures=True,
 )

@@ -19,6 +19,7 @@ _DER_PREFIXES = {
 def export_pem(record: Record) -> str:
     """The public key, as OpenSSL reads it."""
     EXPORT.require_curve(record)
+    record.require_one_key()
     der = bytes.fromhex(_DER_PREFIXES[record.curve]) + record.public_key
     lines = textwrap.wrap(base64.b64encode(der).decode(), _LINE_LENGTH)
     return "\n".join(["-----BEGIN PUBLIC KEY-----", *lines, "-----END PUBLIC KEY-----", ""])

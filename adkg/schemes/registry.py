@@ -1,10 +1,17 @@
 """Every signature scheme. Nothing else chooses one."""
 
 from adkg.errors import Option, UsageError
-from adkg.schemes import bbs, bls, ecdsa, frost
+from adkg.schemes import bbs, bls, ecdsa, frost, taproot
 from adkg.schemes.scheme import Export, Request, Scheme
 
-SCHEMES: list[Scheme] = [bls.SCHEME, frost.SCHEME, ecdsa.SCHEME, bbs.SCHEME]
+SCHEMES: list[Scheme] = [
+    bls.SCHEME,
+    frost.SCHEME,
+    ecdsa.SCHEME,
+    bbs.SCHEME,
+    taproot.BIP340,
+    taproot.TAPROOT,
+]
 """A curve's usual scheme is the first that has it."""
 
 

@@ -1,7 +1,7 @@
 """What a signature scheme is to the rest of adkg. `registry.py` lists them."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from adkg.ceremony.key import Key
@@ -11,6 +11,10 @@ from adkg.errors import Option, UsageError
 from adkg.protocols.runtime.session import Program
 from adkg.protocols.signing.signer import Signer
 from adkg.schemes import limits
+from adkg.schemes.bip32 import ExtendedKey
+from adkg.schemes.paths import parse_path
+from adkg.schemes.public_keys import compressed_key
+from adkg.schemes.secp256k1 import encode
 
 
 @dataclass(frozen=True)
@@ -23,11 +27,25 @@ class Request:
 
     @classmethod
     def of(cls, message: bytes | None, **options: object) -> Self:
-        given = {name: v for name, v in options.items() if v is not None and v is not False}
+        given: dict[str, Any] = {
+            name: v for name, v in options.items() if v is not None and v is not False
+        }
         listed = given.get("messages")
         others = listed if isinstance(listed, list | tuple) else ()
         limits.require_size("message", message, given.get("header"), *others)
+        if "path" in given:
+            given["path"] = parse_path(given["path"])
+            if "tweak" in given:
+                raise UsageError(
+                    Option("path"), " gives the ", Option("tweak"), " itself. Drop one."
+                )
         return cls(message, given)
+
+    def derived_from(self, root: Callable[[], ExtendedKey]) -> Self:
+        """With the `tweak` that its path leads to. Only a path with steps needs the root."""
+        if not (path := self.options.get("path")):
+            return self
+        return replace(self, options={**self.options, "tweak": encode(root().derive(path).offset)})
 
     def whole_message(self) -> bytes:
         if self.message is None:
@@ -95,6 +113,8 @@ class Scheme:
     prepare: Callable[[Signer, Request], Signing]
     verify: Callable[[str, bytes, bytes, Request], None]
     """Given the curve, the public key and the signature. It raises InvalidData."""
+    read_key: Callable[[str, bytes], bytes] = compressed_key
+    """From the curve and a public key as a verifier gives it, to the form of a record."""
     options: Collection[str] = ()
     exports: Collection[Export] = ()
     uses_presignatures: bool = False

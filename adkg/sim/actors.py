@@ -9,7 +9,7 @@ from adkg.ceremony.ceremony import Ceremony
 from adkg.ceremony.members import Member
 from adkg.ceremony.method import ClassRoster
 from adkg.ceremony.terms import Terms
-from adkg.crypto import Secret
+from adkg.crypto import Held, Secret
 from adkg.sim.setup import Setup
 
 _FIRST_PORT = 7000
@@ -22,7 +22,7 @@ class Actor(Struct):
     card: Card | None = None
     seed: Secret | None = None
     """Behind the card."""
-    share: Secret | None = None
+    share: Held | None = None
 
     @classmethod
     def new(cls, name: str, random: Random) -> "Actor":
@@ -58,5 +58,6 @@ def made_up_ceremony(setup: Setup, seed: int) -> tuple[Ceremony, list[Actor]]:
         coin=setup.coin,
         class_roster=ClassRoster.of(cards) if setup.class_group else None,
         dispersal=setup.dispersal,
+        count=setup.count,
     )
     return Ceremony(terms, cards), actors

@@ -7,7 +7,7 @@ from random import Random
 
 from msgspec.structs import astuple
 
-from adkg.crypto import InvalidData, Secret
+from adkg.crypto import Held, InvalidData, Secret
 from adkg.errors import UsageError
 from adkg.protocols.dkg.events import Agreed
 from adkg.protocols.runtime.channel import Arrival, Outbox
@@ -47,7 +47,7 @@ class Adversary:
         faulty: Collection[int] = (),
         seed: Secret | None = None,
         random: Random | None = None,
-        held: tuple[Secret, Secret] | None = None,
+        held: tuple[Held, Secret] | None = None,
     ) -> None:
         """Without arguments it waits for a run to seat it, so a subclass need not call this."""
         if committee and seed and random:
@@ -109,7 +109,7 @@ class Seat:
     faulty: Collection[int]
     seed: Secret
     random: Random
-    held: tuple[Secret, Secret] | None = None
+    held: tuple[Held, Secret] | None = None
     """In a reshare, an old holder's share and identity."""
 
     @property

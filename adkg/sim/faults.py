@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from adkg.crypto import Party, Secret, hash_to_curve
+from adkg.crypto import Held, Party, Secret, ShareSet, hash_to_curve
 from adkg.protocols.blocks import bitmap
 from adkg.protocols.blocks.broadcast import payload_digest
 from adkg.protocols.blocks.pieces import dispersal_of, disperse
@@ -72,7 +72,7 @@ class Attacker(Adversary):
         return committee.party(dealer or min(self.me, self.n), seed)
 
     def other_dealing(
-        self, dealer: int, keys: tuple[bytes, ...], share: Secret | None = None
+        self, dealer: int, keys: tuple[bytes, ...], share: Held | None = None
     ) -> Dealt:
         """Not this member's usual one. As an old holder it deals its own share, or another."""
         party = self.impostor(keys, dealer)
@@ -349,23 +349,49 @@ class BadRandex(Attacker):
 class BadKey(Attacker):
     """Claims a wrong public share, with a valid proof, as soon as the dealers are agreed.
 
-    As an old holder it deals another share than its own, and in a computation it opens wrong ones.
+    As an old holder it deals another share than its own: of a set, only for the last key. In a
+    computation it opens wrong ones.
     With the class-group method it keeps the proof of its true public share.
     """
 
     @cached_property
+    def _payloads(self) -> dict[int, bytes]:
+        return {}
+
+    def receive(self, sender: int, message: Message) -> None:
+        match message:
+            case messages.Propose(payload, topic=messages.DEALINGS):
+                self._payloads[sender] = payload
+            case messages.Handover(payload) if sender in dealer_numbers(self._committee):
+                self._payloads[self.dealer_of(message, sender)] = payload
+
+    @cached_property
     def _claim(self) -> messages.Key:
-        junk = {j: self.scalars(2) for j in range(1, self.t + 2)}
+        keys = self._party.keys
+        junk = {j: self.scalars(2 * keys) for j in range(1, self.t + 2)}
         wrong_share = self._party.interpolate_randex(junk)
-        return messages.Key(self._party.key_message(self._dealers, wrong_share))
+        if keys == 1:
+            return messages.Key(self._party.key_message(self._dealers, wrong_share))
+        return messages.SetKey(self._party.key_message(self._dealers, wrong_share, self._vectors()))
+
+    def _vectors(self) -> bytes:
+        """What a set's proof covers. It is invalid too if this member has missed a dealing."""
+        agreed = {d: payload for d, payload in self._payloads.items() if d in self._dealers}
+        verdicts = self._party.receive_dealings(agreed, {} if self._committee.dispersal else None)
+        dealings = (verdict[0] for verdict in verdicts.values() if not isinstance(verdict, str))
+        return b"".join(map(self._party.key_commitments, dealings))
 
     @cached_property
     def _handover(self) -> Dealt:
         dealer = dealer_numbers(self._committee)[self.me]
-        share = Secret.from_bytes(self.scalars(1))
+        wrong = Secret.from_bytes(self.scalars(1))
+        share: Held = wrong
+        if self._held and isinstance(own := self._held[0], ShareSet):
+            share = ShareSet([*map(own.share, range(1, self._party.keys)), wrong])
         return self.other_dealing(dealer, self._committee.encryption_keys, share)
 
     def send(self, recipient: int, message: Message) -> Sent:
+        self.receive(self.me, message)
         match message:
             case messages.Randex() if self._dealers:
                 yield from (self._claim, message)

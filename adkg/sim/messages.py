@@ -13,7 +13,7 @@ from adkg.protocols.blocks.mvba import PROPOSALS
 from adkg.protocols.blocks.pieces import Fragment, Gather, Piece
 from adkg.protocols.blocks.short_votes import ShortEcho, ShortReady, Spell
 from adkg.protocols.dkg.class_keygen import CLASS_DEALINGS
-from adkg.protocols.dkg.derivation import Key
+from adkg.protocols.dkg.derivation import Key, SetKey
 from adkg.protocols.dkg.handover import Handover
 from adkg.protocols.dkg.outcome import Outcome
 from adkg.protocols.dkg.retirement import Confirm, Done, Fetch, Retire, Retired
@@ -38,6 +38,7 @@ from adkg.protocols.runtime.message import (
 )
 from adkg.protocols.signing.announcement import Signature
 from adkg.protocols.signing.bls import Partial
+from adkg.protocols.signing.chain_code import ChainShare, HasChainCode
 from adkg.protocols.signing.frost import Invite, Reply, Request
 from adkg.protocols.signing.pool import MAX_POOL
 from adkg.protocols.signing.presigned.attempt import RESPONSES
@@ -64,6 +65,7 @@ __all__ = [
     "ZERO",
     "Bind",
     "Certificate",
+    "ChainShare",
     "Coin",
     "Complain",
     "ComplainWithCiphertext",
@@ -78,6 +80,7 @@ __all__ = [
     "Fragment",
     "Gather",
     "Handover",
+    "HasChainCode",
     "Hello",
     "Help",
     "Index",
@@ -100,6 +103,7 @@ __all__ = [
     "Retired",
     "Round",
     "Row",
+    "SetKey",
     "Short",
     "ShortEcho",
     "ShortReady",

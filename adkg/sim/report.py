@@ -6,8 +6,9 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from adkg.ceremony.key import Key
+from adkg.ceremony.key import Key, check_shares
 from adkg.ceremony.record import Record
+from adkg.crypto import Held
 from adkg.errors import AdkgError
 from adkg.home.status import Evidence
 from adkg.protocols.dkg.events import Output
@@ -82,7 +83,7 @@ class Report(Struct):
     nodes: list[NodeReport]
     """The members, and then any old holders who have no seat."""
     keys: dict[int, Key]
-    """Of the honest members."""
+    """Of the honest members. Of a set it is the first key, whose `sibling` gives the others."""
     seed: int | None = None
     actors: Any = None
     """What the simulator needs to go on to another epoch."""
@@ -93,26 +94,36 @@ class Report(Struct):
     def public_key(self) -> bytes:
         return self.record.public_key
 
+    @property
+    def public_keys(self) -> list[bytes]:
+        return self.record.public_keys
+
     def to_dict(self) -> dict[str, object]:
         """What `--json` prints."""
         record = self.record
         values = summary(record.terms.committee(), self.nodes, self.seed)
         if self.variant:
             values["variant"] = self.variant
-        return values | {"public_key": record.public_key.hex(), "dealers": record.dealers}
+        return values | {
+            "public_key": record.public_key.hex(),
+            "public_keys": [key.hex() for key in self.public_keys],
+            "dealers": record.dealers,
+        }
 
 
 def summary(committee: Committee, nodes: list[NodeReport], seed: int | None) -> dict[str, object]:
     """What `--json` prints of a run that has made no key."""
     values: dict[str, object] = {
         "curve": committee.curve,
+        "count": committee.batch,
         "n": committee.n,
         "faults": committee.t,
         "threshold": committee.k,
     }
     if seed is not None:
         values |= {"seed": seed, "test": True}
-    return values | {"public_key": None, "dealers": [], "nodes": msgspec.to_builtins(nodes)}
+    values |= {"public_key": None, "public_keys": [], "dealers": []}
+    return values | {"nodes": msgspec.to_builtins(nodes)}
 
 
 def some_of(names: list[str]) -> str:
@@ -143,18 +154,21 @@ class Stalled(Unfinished):
         super().__init__(message, summary)
 
 
-def agreed_record(keys: Mapping[int, Key]) -> Record:
-    """Check that the honest members hold shares of one valid key, and pool their signatures."""
-    first = next(iter(keys.values())).record
+def agreed(results: Mapping[int, tuple[Record, Held]]) -> tuple[Record, dict[int, Key]]:
+    """Check that the honest members hold shares of one valid key or set.
+
+    It returns the record with all their signatures, and each member's key.
+    """
+    first, _ = next(iter(results.values()))
     signatures: dict[int, bytes] = {}
-    for key in keys.values():
-        if (key.record.points, key.record.dealers) != (first.points, first.dealers):
+    for j, (own, held) in results.items():
+        if (own.points, own.position, own.dealers) != (first.points, first.position, first.dealers):
             raise AdkgError(
                 "honest members ended with different keys. If the protocol was ours, and at most "
                 "t members were faulty, please report this bug."
             )
-        key.secret_share()  # This raises unless the share matches its public share.
-        signatures |= key.record.signatures
+        check_shares(own, j, held)
+        signatures |= own.signatures
     record = first.with_signatures(signatures)
     record.verify()
-    return record
+    return record, {j: Key.holding(own, j, held) for j, (own, held) in results.items()}

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from adkg.ceremony.count import bytes_per_key, resolve_count
 from adkg.ceremony.method import CLASS_GROUP, PEDERSEN, resolve_dispersal, resolve_method
+from adkg.errors import Option, UsageError
 from adkg.protocols.dkg.roles import Generate
 from adkg.protocols.runtime.committee import (
     INTEGERS,
@@ -32,6 +34,7 @@ class Setup:
     coin: str
     method: str
     dispersal: bool
+    count: int = 1
 
     @classmethod
     def checked(
@@ -45,6 +48,7 @@ class Setup:
         coin: str = LAZY,
         method: str = PEDERSEN,
         dispersal: bool | None = None,
+        count: int = 1,
     ) -> "Setup":
         t, k = resolve_thresholds(n, t, k)
         curve = resolve_curve(curve)
@@ -58,7 +62,23 @@ class Setup:
             coin=resolve_coin(coin),
             method=method,
             dispersal=resolve_dispersal(dispersal, method, n),
+            count=resolve_count(count, n=n, t=t, k=k, curve=curve, method=method),
         )
+
+    @property
+    def bytes_for_keys(self) -> int:
+        """About what a set's further keys add to a member's memory."""
+        return (self.count - 1) * bytes_per_key(self.n, self.t, self.k, self.curve)
+
+    def check_room_for_keys(self, room: int) -> None:
+        """All members are on this machine, which has so many bytes left for their keys."""
+        if self.n * self.bytes_for_keys > room:
+            most = 1 + room * (self.count - 1) // (self.n * self.bytes_for_keys)
+            raise UsageError(
+                Option("count"),
+                f" {self.count}: this machine's memory cannot hold so many keys for each of "
+                f"{self.n} members. Use at most {most}.",
+            )
 
     @property
     def class_group(self) -> str | None:

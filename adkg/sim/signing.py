@@ -188,7 +188,7 @@ class Signers:
 
     def _signer(self, j: int, random: Random) -> Signer:
         actor = self._actors[j]
-        assert actor.share is not None
+        assert isinstance(actor.share, Secret)
         return Signer(
             committee=self._committee,
             me=j,

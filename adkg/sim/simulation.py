@@ -11,10 +11,9 @@ from msgspec.structs import replace
 
 from adkg.ceremony.ceremony import Ceremony
 from adkg.ceremony.files import StrPath
-from adkg.ceremony.key import Key
 from adkg.ceremony.method import PEDERSEN
 from adkg.ceremony.record import Record
-from adkg.crypto import Secret
+from adkg.crypto import Held
 from adkg.errors import UsageError
 from adkg.home import storage
 from adkg.home.home import Home
@@ -70,10 +69,19 @@ def simulate(
     protocol: KeyProtocol | str | None = None,
     allow_more_faults: bool = False,
     dispersal: bool | None = None,
+    count: int = 1,
 ) -> Report:
     """Run a key generation on virtual time. The keys follow from `seed`, so they are test keys."""
     setup = Setup.checked(
-        n, t=t, k=k, curve=curve, domain=domain, coin=coin, method=method, dispersal=dispersal
+        n,
+        t=t,
+        k=k,
+        curve=curve,
+        domain=domain,
+        coin=coin,
+        method=method,
+        dispersal=dispersal,
+        count=count,
     )
     trial = Trial.checked(
         setup,
@@ -98,7 +106,7 @@ def simulate_key(
     around_step: Callable[[int], AroundStep] | None = None,
 ) -> Report:
     assert isinstance(trial.subject, KeyProtocol)
-    _check_capacity(setup.n)
+    _check_capacity(setup)
     seed = trial.seed or 0
     with (
         tracing(trace, out=out, variant=trial.variant) as traced,
@@ -121,7 +129,8 @@ def simulate_key(
     return result
 
 
-def _check_capacity(n: int) -> None:
+def _check_capacity(setup: Setup) -> None:
+    n = setup.n
     memory = physical_memory()
     needed = n * n * _BYTES_PER_PAIR
     if needed > memory:
@@ -129,6 +138,7 @@ def _check_capacity(n: int) -> None:
             f"-n {n}: simulating so many members takes about {needed / 2**30:.1f} GiB, and this "
             f"machine has {memory / 2**30:.1f}. Use at most {isqrt(memory // _BYTES_PER_PAIR)}."
         )
+    setup.check_room_for_keys(memory - needed)
 
 
 class Simulation:
@@ -272,27 +282,26 @@ class Simulation:
                 report.summary(ceremony.committee, nodes, self._seed),
                 self._waits,
             )
-        keys = {j: self._key_of(j) for j in self._honest}
-        record = report.agreed_record(keys)
+        record, keys = report.agreed({j: self._result_of(j) for j in self._honest})
         if ceremony.previous:
-            record.verify(ceremony.previous)
+            record.verify_descent(ceremony.previous)
         actors = [
             replace(self._actors[j], seed=None, share=self._share_of(j))
             for j in range(1, ceremony.n + 1)
         ]
         return Report(record, nodes, keys, self._seed, actors, self._protocol.variant)
 
-    def _share_of(self, j: int) -> Secret | None:
+    def _share_of(self, j: int) -> Held | None:
         return next((e.share for e in self._events[j] if isinstance(e, Output)), None)
 
-    def _key_of(self, j: int) -> Key:
+    def _result_of(self, j: int) -> tuple[Record, Held]:
         events = self._events[j]
         [output] = [event for event in events if isinstance(event, Output)]
         share = output.share
         assert share is not None
         record = Record.of_outcome(self.ceremony.terms, output.outcome)
         record.signatures |= {e.member: e.signature for e in events if isinstance(e, Confirmed)}
-        return Key(record, j, lambda: share)
+        return record, share
 
     def _random(self, purpose: str) -> Random:
         return Random(f"{self._seed} {purpose}")

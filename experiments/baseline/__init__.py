@@ -4,10 +4,17 @@
 Python integers, which are neither wiped nor handled in constant time. See docs/baseline.md.
 """
 
-from adkg.sim.setup import KeyProtocol
+from adkg.errors import Option, UsageError
+from adkg.sim.setup import KeyProtocol, Setup
 from experiments.baseline.faults import ADVERSARIES, FAULTS
 from experiments.baseline.keygen import generate, prepare
 
 __all__ = ["FAULTS", "PROTOCOL", "generate", "prepare"]
 
-PROTOCOL = KeyProtocol(generate=generate, adversaries=ADVERSARIES, prepare=prepare)
+
+def _check(setup: Setup) -> None:
+    if setup.count > 1:
+        raise UsageError("the baseline makes one key at a time. Drop ", Option("count"), ".")
+
+
+PROTOCOL = KeyProtocol(generate=generate, check=_check, adversaries=ADVERSARIES, prepare=prepare)

@@ -30,6 +30,8 @@ class Share(Struct, frozen=True):
 class Scheme(ABC):
     """One member's computations: the methods of `Party` that `Sharings` calls."""
 
+    keys = 1
+
     def __init__(self, committee: Committee, me: int, seed: Secret) -> None:
         self.n = committee.n
         self.t = committee.t

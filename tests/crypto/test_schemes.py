@@ -20,7 +20,7 @@ def test_a_curve_without_bls_refuses_it(curve):
     )
 
 
-@pytest.mark.parametrize("curve", [curve for curve in CURVES if curve not in FROST_CURVES])
+@pytest.mark.parametrize("curve", sorted({*CURVES} - {*FROST_CURVES, "secp256k1"}))
 def test_a_curve_without_frost_refuses_it(curve):
     key, points, shares = shared_key(curve)
     assert_lacks_the_scheme(

@@ -29,7 +29,7 @@ from tests.support.samples import (
 from tests.support.world import carrying
 
 
-def make_homes(folder, curve, first_passphrase=None):
+def make_homes(folder, curve, first_passphrase=None, **terms):
     homes = {
         j: adkg.Home.create(
             folder / f"node-{j}",
@@ -39,7 +39,7 @@ def make_homes(folder, curve, first_passphrase=None):
         )
         for j, (name, address) in enumerate(zip(NAMES, ADDRESSES, strict=True), 1)
     }
-    ceremony = adkg.plan([home.card() for home in homes.values()], curve=curve)
+    ceremony = adkg.plan([home.card() for home in homes.values()], curve=curve, **terms)
     ceremony.save(folder / "ceremony.toml")
     return homes, ceremony
 

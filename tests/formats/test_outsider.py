@@ -37,6 +37,8 @@ def fingerprint_of(record):
         fields += [record["epoch"], unhex(record["previous"]), len(absent), *absent]
     if record.get("dispersal"):
         fields.append("dispersal")
+    if "count" in record:
+        fields += ["count", record["count"]]
     return h("sid", 1, record.get("operation", "keygen"), *fields)
 
 
@@ -48,8 +50,24 @@ def digest_of(record):
         fingerprint_of(record),
         sum(1 << (j - 1) for j in dealers).to_bytes((max(n, *dealers) + 7) // 8, "little"),
         unhex(record["commitments_hash"]),
-        unhex(record["public_key"] + "".join(record["public_shares"])),
+        record["count"].to_bytes(8, "big") + root_of(record)
+        if "count" in record
+        else row_of(record),
     )
+
+
+def row_of(record):
+    return unhex(record["public_key"] + "".join(record["public_shares"]))
+
+
+def root_of(record):
+    node = sha256(b"\0" + record["number"].to_bytes(8, "big") + row_of(record)).digest()
+    path = unhex(record["path"])
+    for height in range(len(path) // 32):
+        sibling = path[32 * height :][:32]
+        is_right = (record["number"] - 1) >> height & 1
+        node = sha256(b"\1" + (sibling + node if is_right else node + sibling)).digest()
+    return node
 
 
 def verify_signatures(record):

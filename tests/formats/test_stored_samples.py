@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 import adkg
-from adkg.ceremony.record import verify_chain
+from adkg.ceremony.chain import verify_chain
 from adkg.home import status
 from adkg.home.keys import describe_keys
 from adkg.home.ledger import Ledger

@@ -18,6 +18,8 @@ from tests.support.samples import (
     DISPERSAL,
     DISPERSAL_MESSAGES,
     FIRST,
+    KEY_SET_MESSAGES,
+    KEY_SETS,
     LATER_MESSAGES,
     MESSAGES,
     PACKETS,
@@ -41,14 +43,14 @@ def first_bytes_of_version_1(where):
     return bytes.fromhex(read_json(WIRE / "version-1.json")[where])
 
 
-EVERY_MESSAGE = MESSAGES + LATER_MESSAGES + DISPERSAL_MESSAGES
+EVERY_MESSAGE = MESSAGES + LATER_MESSAGES + DISPERSAL_MESSAGES + KEY_SET_MESSAGES
 
 
 @pytest.mark.parametrize("message", EVERY_MESSAGE, ids=name_of)
 def test_the_encoding_of_a_message_is_pinned(message):
     """The release's are in journals too, so no wire version can change those."""
     pinned = todays("later messages") | read_json(FIRST / "wire.json")
-    pinned |= read_json(DISPERSAL / "wire.json")
+    pinned |= read_json(DISPERSAL / "wire.json") | read_json(KEY_SETS / "wire.json")
     frame = bytes.fromhex(pinned[name_of(message)])
     assert messages.encode([message]) == frame
     assert list(messages.decode(frame)) == [message]

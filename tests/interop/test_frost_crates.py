@@ -2,12 +2,12 @@
 
 import json
 import subprocess
-from pathlib import Path
 
 import pytest
 
 import adkg
 from adkg.schemes import frost
+from tests.interop.crates import frost_signer
 from tests.support.commands import adkg as command_line
 
 pytestmark = [
@@ -15,16 +15,7 @@ pytestmark = [
     pytest.mark.parametrize("curve", ["ristretto255", "ed25519", "secp256k1"]),
 ]
 
-CRATE = Path(__file__).parent / "frost_signer"
 MESSAGE = "pay 5 to Zoe"
-
-
-@pytest.fixture(scope="module")
-def program():
-    command = ["cargo", "build", "--locked", "--message-format=json-render-diagnostics"]
-    lines = subprocess.check_output(command, cwd=CRATE).splitlines()
-    [path] = filter(None, (json.loads(line).get("executable") for line in lines))
-    return path
 
 
 @pytest.fixture
@@ -34,7 +25,7 @@ def record(curve, tmp_path):
 
 
 @pytest.fixture
-def sign(program, record, tmp_path):
+def sign(record, tmp_path):
     def exported(member, *flags):
         home = tmp_path / "homes" / f"node-{member}"
         arguments = ["--home", str(home), "--format", "frost", *flags]
@@ -44,7 +35,7 @@ def sign(program, record, tmp_path):
 
     def run(members):
         files = [exported(1), *(exported(j, "--secret") for j in members)]
-        command = [program, record.curve, MESSAGE, *files]
+        command = [frost_signer(), record.curve, MESSAGE, *files]
         return subprocess.run(command, capture_output=True, text=True)
 
     return run

@@ -9,6 +9,7 @@ from itertools import count
 import pytest
 
 from adkg import AdkgError, Home, UsageError, plan, run
+from adkg.home import results
 from adkg.home.journal import Journal
 from adkg.net import packets
 from adkg.protocols.runtime.session import Entry
@@ -28,9 +29,13 @@ AFTERMATHS = {
 
 @pytest.fixture
 def worlds(tmp_path):
+    return worlds_in(tmp_path)
+
+
+def worlds_in(tmp_path, **terms):
     """The same ceremony and schedule, afresh for as long as it is asked."""
     homes = make_homes(tmp_path / "model", 4)
-    ceremony = plan([home.card() for home in homes.values()])
+    ceremony = plan([home.card() for home in homes.values()], **terms)
 
     def copies():
         while True:
@@ -44,7 +49,7 @@ def worlds(tmp_path):
 def assert_durably_retired(world, j):
     world.disks[j].lose_power()
     home = world.homes[j]
-    home.key().secret_share()
+    results.read_share(home, home.epoch_folder(None))
     assert not list(home.path.glob("cards/*.secret"))
     assert not list(home.path.rglob("journal"))
     assert len(list(home.path.rglob("*share.json*"))) == 1
@@ -225,7 +230,7 @@ def test_a_version_that_replays_otherwise_sends_nothing_and_spoils_nothing(
         await asyncio.sleep(10)
         before = journal.read_bytes()
         with monkeypatch.context() as patch:
-            patch.setattr("adkg.protocols.blocks.acss.Sharings.start", lambda _: None)
+            patch.setattr("adkg.protocols.blocks.acss.Sharings._propose", lambda *_: None)
             world.start(1)
             await asyncio.sleep(10)
         assert not any(world.lives[1][-1].values())

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from adkg import AdkgError, Ceremony, Home, Record, UsageError, plan, sim, simulate
-from adkg.ceremony.record import verify_chain
+from adkg.ceremony.chain import verify_chain
 from adkg.home.abort import abort
 from adkg.home.ledger import Ledger
 from tests.support.changes import open_epochs, record_of, refreshing, resharing

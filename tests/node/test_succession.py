@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from adkg import AdkgError, Ceremony, Home, Record, UsageError, plan
-from adkg.ceremony.record import verify_chain
+from adkg.ceremony.chain import verify_chain
 from adkg.home.abort import abort
 from adkg.home.keys import describe_keys
 from adkg.node import overview

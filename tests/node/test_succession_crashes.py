@@ -37,10 +37,11 @@ def strides(quick):
     ]
 
 
-def copies_of(folder, operation):
+def copies_of(folder, operation, **terms):
     """The same ceremony and schedule, afresh for as long as it is asked."""
     a, b, c, d, joiner = make_homes(folder / "model", 5).values()
-    record = virtually(World(dict(enumerate((a, b, c, d), 1))).complete(1, 2, 3, 4)).record
+    virtually(World(dict(enumerate((a, b, c, d), 1)), **terms).complete(1, 2, 3, 4))
+    record = a.record()
     if operation == "refresh":
         model = refreshing(record, [a, b, c, d])
     else:

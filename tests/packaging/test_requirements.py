@@ -101,6 +101,7 @@ def test_every_locked_package_has_a_wheel(python, system, machine):
     assert {"uvloop", "gmpy2", "pytest", "botocore", "flask"} <= packages.keys()
     accepted = accepted_tags(python, system, machine)
     without = {name for name, package in packages.items() if not has_wheel(package, accepted)}
+    without.discard("embit")  # It is published only as source, and has nothing to compile.
     assert without <= COMPILED.get((system, machine), set())
 
 

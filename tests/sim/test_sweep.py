@@ -2,7 +2,8 @@
 
 `pytest -m sweep` runs 10,000 key generations, and 2,000 chains of a key generation and three
 refreshes or reshares. With dispersal it runs 3,000 and 400 more, and 100 key generations of the
-sizes at which that is usual. A failure names its seed, which `run_seed` or `run_chain` repeats.
+sizes at which that is usual. Of key sets it runs 400 chains, half of them with dispersal.
+A failure names its seed, which `run_seed` or `run_chain` repeats.
 """
 
 from collections import Counter
@@ -29,6 +30,7 @@ CHAINS = 2_000
 DISPERSED_RUNS = 3_000
 DISPERSED_CHAINS = 400
 LARGE_RUNS = 100
+SET_CHAINS = 200
 SMALLEST = 4
 CHUNK = 100
 COINS = "lazy", "aggregated"
@@ -66,8 +68,8 @@ def options_of(seed):
     }
 
 
-def run_seed(seed):
-    options = options_of(seed)
+def run_seed(seed, count=1):
+    options = options_of(seed) | {"count": count}
     try:
         return checked_run(**options)
     except BaseException as error:
@@ -110,9 +112,9 @@ def reshare_options(previous, random):
     }
 
 
-def run_chain(seed):
+def run_chain(seed, count=1):
     """The reports of three further epochs."""
-    random, reports = Random(f"chain {seed}"), [run_seed(seed)]
+    random, reports = Random(f"chain {seed}"), [run_seed(seed, count)]
     for _ in range(3):
         is_refresh = random.random() < 0.3
         options = (refresh_options if is_refresh else reshare_options)(reports[-1], random)
@@ -184,3 +186,21 @@ def test_sizes_that_have_dispersal_show_no_violation(seed):
     k = random.randint(t + 1, n - t)
     report = checked_run(n, k=k, faulty=faulty, seed=seed, **conditions(random))
     assert report.record.terms.dispersal
+
+
+@pytest.mark.parametrize("dispersal", [SMALLEST, method.DISPERSAL_FROM])
+@pytest.mark.parametrize(
+    "seeds",
+    [
+        range(SET_CHAINS, SET_CHAINS + 2),
+        *(
+            pytest.param(range(s, s + 50), marks=pytest.mark.sweep)
+            for s in range(0, SET_CHAINS, 50)
+        ),
+    ],
+    ids=lambda seeds: seeds.start,
+)
+def test_chains_of_key_sets_show_no_violation(seeds, dispersal):
+    with dispersal_from(dispersal):
+        for seed in seeds:
+            run_chain(seed, count=2 + seed % 5)

@@ -1,7 +1,7 @@
 """Refreshes and reshares among the real nodes of a `World`."""
 
 from adkg import AdkgError, Record, plan
-from adkg.home import epochs
+from adkg.home import epochs, results
 from adkg.sim import messages
 from tests.support.world import World, assert_one_story
 
@@ -60,7 +60,7 @@ def open_epochs(home, name="default"):
     found = []
     for epoch, folder in epochs.stored(home.key_folder(name)).items():
         try:
-            home.key_in(folder).secret_share()
+            results.read_share(home, folder)
         except AdkgError:
             continue
         found.append(epoch)

@@ -69,7 +69,7 @@ def guests_of(old_n, members, absent=()):
 
 
 def _check_descent(record, old):
-    assert (record.public_key, record.epoch) == (old.public_key, old.epoch + 1)
+    assert (record.public_keys, record.epoch) == (old.public_keys, old.epoch + 1)
     assert not {*record.public_shares} & {*old.public_shares}
     adkg.Record.from_json(record.to_json()).verify(old)
 
@@ -90,6 +90,13 @@ def checked_report(report, n, guests, faulty, absent=()):
         )
         share = Secret.from_bytes(bytes.fromhex(key.export(secret=True)["share"]))
         assert share.public_share(record.curve) == record.public_shares[j - 1]
+        for number in range(2, record.count + 1):
+            sibling = key.sibling(number)
+            assert (
+                sibling.secret_share().public_share(record.curve)
+                == record.key(number).public_shares[j - 1]
+            )
+    assert len(set(report.public_keys)) == record.count
     assert {member for member, _ in blames(report)} <= faulty
     return report
 

@@ -66,6 +66,9 @@ DISPERSAL_MESSAGES = (
     m.Denounce(3),
 )
 
+KEY_SETS = DISPERSAL.with_name("key_sets")
+KEY_SET_MESSAGES = (m.SetKey(b"claim"), m.ChainShare(b"share"), m.HasChainCode())
+
 _SID = bytes(range(32))
 PACKETS = {
     "OPEN": packets.Open(

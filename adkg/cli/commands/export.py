@@ -65,7 +65,7 @@ def export(
     if form == "json":
         print_json(open_key(home, key, passphrase_file).export(secret=secret))
         return
-    record = checked_record(open_home(home), key, epoch)
+    record = checked_record(open_home(home), key, epoch, one_key=form != "record")
     if form != "record":
         passphrase = passphrase_source(passphrase_file)
         request = ExportRequest(

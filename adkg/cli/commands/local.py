@@ -27,6 +27,8 @@ _FAULT_HELP = (
     "With dispersal also: bad-piece, bad-encoding, false-denounce, bad-echo."
 )
 
+_MANY_KEYS = 100
+
 
 def _committee(command: options.F) -> options.F:
     return options.combined(
@@ -122,14 +124,16 @@ def _run(
             honest = len(trial.honest(setup.n))
             with (
                 redirect_stdout(sys.stderr),  # A user's code may print.
-                committee_progress(title, honest, with_checks=shows_checks) as progress,
+                committee_progress(
+                    title, honest, with_checks=shows_checks, is_slow=setup.count >= _MANY_KEYS
+                ) as progress,
             ):
                 if shows_checks:
                     make_key = partial(make_key, on_checked=progress.checked)
                 report = make_key(setup, trial, out=out, trace=trace, on_phase=progress.entered)
             run_view.print_report(report, trial, out, as_json=as_json)
         else:
-            _refuse_for_a_program("k", "domain", "coin", "method", "out")
+            _refuse_for_a_program("k", "domain", "coin", "method", "count", "out")
             click.echo(f"{title}.", err=True)
             with redirect_stdout(sys.stderr):
                 outputs = run_program(setup, trial, trace=trace)
@@ -153,7 +157,7 @@ def _checked(
     from adkg.sim.setup import ADKG, Setup
     from adkg.sim.trial import Trial, subject_named
 
-    names = "t", "k", "curve", "domain", "coin", "method", "dispersal"
+    names = "t", "k", "curve", "domain", "coin", "method", "dispersal", "count"
     terms = {name: arguments.pop(name) for name in names}
     setup = Setup.checked(n, **terms)
     network = {name: arguments.pop(name) for name in ("wan", "bandwidth", "pause_ms")}

@@ -29,8 +29,8 @@ def plan(cards: tuple[str, ...], output: str, force: bool, as_json: bool, **term
     """Write a ceremony file from the members' cards.
 
     Members are numbered in the order given. With --refresh or --reshare, RECORD supplies the
-    curve, domain and key name, and a member whose card it has used already counts as absent. In a
-    refresh the members keep their numbers and thresholds, and a missing card is absent too.
+    curve, domain, count and key name, and a member whose card it has used already is absent. In
+    a refresh the members keep their numbers and thresholds, and a missing card is absent too.
 
     With --method class-group, a member whose card has no class-group key counts as absent.
 

@@ -6,7 +6,7 @@ import click
 
 from adkg.cli import options
 from adkg.cli.opening import open_home
-from adkg.cli.output import print_json
+from adkg.cli.output import print_json, print_public_keys
 from adkg.errors import AdkgError, UsageError
 
 if TYPE_CHECKING:
@@ -97,8 +97,7 @@ def _print_result(node: "Participant", as_json: bool) -> None:
     from adkg.node.backups import advice_on_backups, confirmations_lacking
 
     status = node.monitor.status(running=False)
-    record = node.ledger.record
-    assert record is not None
+    record = node.ledger.whole_record()
     if as_json:
         print_json(
             {
@@ -107,6 +106,7 @@ def _print_result(node: "Participant", as_json: bool) -> None:
                 "status": "done",
                 "key": status.key,
                 "public_key": status.public_key,
+                "public_keys": [key.hex() for key in record.public_keys],
                 "dealers": record.dealers,
                 "confirmed": status.confirmed,
                 "unconfirmed": status.unconfirmed,
@@ -126,4 +126,4 @@ def _print_result(node: "Participant", as_json: bool) -> None:
             f"{erased}\nConfirmed holders: {holders}.",
             err=True,
         )
-    click.echo(f"Public key ({record.curve}): {record.public_key.hex()}")
+    print_public_keys(record)

@@ -11,7 +11,9 @@ from adkg.cli.sessions import network_of, run_session, run_signing, session_opti
 
 @click.command()
 @bytes_option("message", drand=True, digest=True)
-@hex_option("--tweak", "ECDSA: sign under the key plus this number, as BIP 32 derives keys.")
+@hex_option("--tweak", "ECDSA: sign under the key plus this number. Never let others choose it.")
+@options.path
+@hex_option("--merkle-root", "Taproot: that of the output's scripts.  [default: it has none]")
 @click.option("--recoverable", is_flag=True, help="ECDSA: r, s and the recovery id, not DER.")
 @options.scheme
 @session_options()
@@ -22,6 +24,8 @@ def sign(
     message: bytes | None,
     digest: bytes | None,
     tweak: bytes | None,
+    path: str | None,
+    merkle_root: bytes | None,
     recoverable: bool,
     scheme: str | None,
     listen: str | None,
@@ -30,6 +34,9 @@ def sign(
     as_json: bool,
 ) -> None:
     """Sign together with the members who run the same command.
+
+    For Bitcoin, prefer --scheme taproot: it spends from `adkg address --kind taproot`. bip340 signs
+    under the key without Taproot's tweak. Both sign the message's bytes, unhashed.
 
     ECDSA, on secp256k1, is experimental: this asynchronous form has no security proof, and its
     class-group arithmetic is not constant-time. With it, t+1 members who cheat can get the whole
@@ -40,7 +47,14 @@ def sign(
     from adkg.schemes.scheme import Request
 
     opened = open_home(home, passphrase_file)
-    request = Request.of(message, digest=digest, tweak=tweak, recoverable=recoverable)
+    request = Request.of(
+        message,
+        digest=digest,
+        tweak=tweak,
+        recoverable=recoverable,
+        path=path,
+        merkle_root=merkle_root,
+    )
     network = network_of(listen, peers)
     run_signing(SigningRun(opened, key, scheme, request, network), linger, as_json)
 

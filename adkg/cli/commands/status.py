@@ -68,6 +68,9 @@ def _print_key(key: dict[str, Any], flaws: "list[Flaw]") -> None:
         brief = {str(flaw): f"{flaw.file}: {flaw.problem}." for flaw in flaws}
         click.echo(f"\n{title} cannot be read: {brief.get(key['error'], key['error'])}")
         return
+    is_set = key["count"] > 1
+    if is_set:
+        title = f"Key set {key['name']!r}, of {key['count']} {key['curve']} keys"
     if key["test"]:
         title += " (a TEST key)"
     share = f"share {key['index']}" if key["index"] else "no share here"
@@ -77,7 +80,8 @@ def _print_key(key: dict[str, Any], flaws: "list[Flaw]") -> None:
         f"\n{title}: {share}; any {key['threshold']} of {key['n']} sign; "
         f"{len(key['confirmed'])} have confirmed theirs."
     )
-    click.echo(f"Public key ({key['curve']}): {key['public_key']}")
+    if not is_set:
+        click.echo(f"Public key ({key['curve']}): {key['public_key']}")
     if key["presignatures"]:
         click.echo(f"Presignatures: {key['presignatures']}")
 

@@ -6,7 +6,8 @@ import click
 
 from adkg.cli import options
 from adkg.cli.byte_options import bytes_option, from_hex, hex_option
-from adkg.cli.output import print_json, reporting_invalid, reporting_verdict
+from adkg.cli.output import print_json, print_public_keys, reporting_invalid, reporting_verdict
+from adkg.errors import UsageError
 
 if TYPE_CHECKING:
     from adkg.ceremony.record import Record
@@ -23,7 +24,8 @@ def verify(records: tuple[str, ...], as_json: bool) -> None:
     Given the records of several epochs, in any order, also check that each committee passed the
     key to the next. It then reports on the last.
     """
-    from adkg.ceremony.record import Record, verify_chain
+    from adkg.ceremony.chain import verify_chain
+    from adkg.ceremony.record import Record
 
     with reporting_invalid(as_json):
         chain = verify_chain(map(Record.load, records))
@@ -49,6 +51,9 @@ def _verdict_on(chain: list["Record"]) -> dict[str, object]:
         "epochs": [record.epoch for record in chain],
         "fingerprint": found.fingerprint,
         "public_key": found.public_key.hex(),
+        "public_keys": [key.hex() for key in found.public_keys],
+        "count": found.count,
+        "number": None if found.is_set else found.number,
         "confirmed": found.signers,
         "unconfirmed": _unsigned(found),
         "sole_successor": found.sole_successor,
@@ -66,8 +71,11 @@ def _print_verdict(chain: list["Record"]) -> None:
 
     found = chain[-1]
     label = found.terms.label
-    click.echo(f"Valid: exactly {found.threshold} of the {found.n} shares determine this key.")
-    click.echo(f"Public key ({found.curve}): {found.public_key.hex()}")
+    what = "this key"
+    if found.count > 1:
+        what = f"{'each key' if found.is_set else f'key {found.number}'} of a set of {found.count}"
+    click.echo(f"Valid: exactly {found.threshold} of the {found.n} shares determine {what}.")
+    print_public_keys(found)
     click.echo(f"Fingerprint: {spaced(found.fingerprint)}")
     if len(chain) > 1:
         click.echo(
@@ -93,15 +101,27 @@ def _print_verdict(chain: list["Record"]) -> None:
 
 
 @click.command()
-@click.option("--curve", required=True, help="The key's curve, as in its record.")
-@click.option("--public-key", required=True, metavar="HEX", help="Compressed or not.")
+@click.option(
+    "--curve", help="The key's curve, as in its record.  [required, unless --xpub is given]"
+)
+@click.option(
+    "--public-key", metavar="HEX", help="Compressed or not. For Schnorr, x alone will do."
+)
+@click.option("--xpub", help="In place of --public-key, to follow a --path.")
 @click.option("--signature", required=True, metavar="HEX")
 @bytes_option("message", drand=True, digest=True)
 @hex_option("--tweak", "ECDSA: what was added to the key. Compute it yourself.")
+@options.path
+@hex_option("--merkle-root", "Taproot: that of the output's scripts.  [default: it has none]")
 @options.scheme
 @options.as_json
 def verify_signature(
-    curve: str, public_key: str, signature: str, as_json: bool, **request: Any
+    curve: str | None,
+    public_key: str | None,
+    xpub: str | None,
+    signature: str,
+    as_json: bool,
+    **request: Any,
 ) -> None:
     """Check a signature under a public key.
 
@@ -110,10 +130,14 @@ def verify_signature(
     """
     from adkg.schemes.verification import verify_signature
 
+    if (public_key is None) == (xpub is None):
+        raise UsageError("give the key once: as --public-key with its --curve, or as --xpub.")
+    if curve is None and xpub is None:
+        raise UsageError("--curve is missing. Give the one in the key's record.")
     with reporting_verdict(as_json):
-        key = from_hex(public_key, "--public-key")
+        key = from_hex(public_key or "", "--public-key") if xpub is None else xpub
         value = from_hex(signature, "--signature")
-        verify_signature(curve, key, value, **request)
+        verify_signature("secp256k1" if curve is None else curve, key, value, **request)
     for name, source in _COMPUTED_FROM.items():
         if request[name] is not None:
             click.echo(

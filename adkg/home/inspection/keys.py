@@ -5,7 +5,7 @@ from pathlib import Path
 
 from adkg.ceremony.record import Record
 from adkg.errors import UsageError
-from adkg.home import damage, epochs, marks, results
+from adkg.home import damage, epochs, marks, results, set_files
 from adkg.home.inspection.survey import Epoch, Run, Survey
 from adkg.protocols.runtime.committee import REFRESH
 from adkg.protocols.runtime.events import Phase
@@ -30,6 +30,9 @@ def _examine_epoch(survey: Survey, epoch: Epoch) -> None:
 
     path = results.record_path(epoch.folder)
     record = survey.read(path, read_record, _copy_the_record(epoch.name, epoch.number))
+    if record and record.count > 1:
+        path = set_files.keys_path(epoch.folder)
+        survey.read(path, lambda _: set_files.read_whole(epoch.folder, record), set_files.COPY_KEYS)
     if record is None or epoch.is_past:
         return
     run = next((run for run in survey.runs if run.result is epoch), None)
@@ -103,6 +106,11 @@ def _examine_share(survey: Survey, epoch: Epoch, run: Run | None, successor: Run
         survey.read(path, damage.read_sealed, remedy)
     else:
         survey.add(path, "the share is missing", remedy)
+    if is_there and epoch.record and (count := epoch.record.count) > 1:
+        # The two files belong together, so the same remedy is for both.
+        remedy = remedy.replace("move it out", "move share.json out")
+        path = set_files.shares_path(epoch.folder)
+        survey.read(path, lambda _: set_files.read_sealed_shares(epoch.folder, count), remedy)
 
 
 def _examine_farewell(survey: Survey, epoch: Epoch, record: Record, run: Run | None) -> None:

@@ -8,6 +8,7 @@ from adkg.ceremony import files
 from adkg.errors import UsageError
 from adkg.home import damage
 from adkg.home.inspection.survey import Survey
+from adkg.home.pool import pools_in
 
 _TAG_SIGNATURE = "Signature: 8a477f597d28d172789f06886806bc55"
 """What backup tools look for in a CACHEDIR.TAG."""
@@ -15,8 +16,8 @@ _TAG_SIGNATURE = "Signature: 8a477f597d28d172789f06886806bc55"
 
 def examine(survey: Survey) -> None:
     for epoch in survey.epochs:
-        pool = epoch.folder / "presignatures"
-        if epoch.is_past or not pool.is_dir():
+        pools = [pool.path for pool in pools_in(epoch.folder) if pool.path.is_dir()]
+        if epoch.is_past or not pools:
             continue
         descriptor = os.open(epoch.folder, os.O_RDONLY)
         try:
@@ -24,7 +25,8 @@ def examine(survey: Survey) -> None:
         except BlockingIOError:
             pass  # A signer has the pool's lock, and may be between two files.
         else:
-            _examine_pool(survey, pool)
+            for pool in pools:
+                _examine_pool(survey, pool)
         finally:
             os.close(descriptor)
 

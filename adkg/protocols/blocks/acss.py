@@ -15,6 +15,7 @@ from adkg.protocols.blocks.broadcast import BroadcastFamily, Broadcasts, MakeBro
 from adkg.protocols.blocks.collector import Collector
 from adkg.protocols.blocks.dealing_checker import DealingChecker, Verdicts
 from adkg.protocols.runtime.events import Event, Fault
+from adkg.protocols.runtime.jobs import Jobs
 from adkg.protocols.runtime.message import Index, Message, Short
 from adkg.protocols.runtime.node import Node
 
@@ -84,7 +85,9 @@ class Sharings:
         self._party = party
         self._further = further
         self._changed = {dealer: node.signal() for dealer in self.dealers}
-        self._checker = DealingChecker(self._receive)
+        self._jobs = Jobs(node, are_long=party.keys > 1)
+        self._checker = DealingChecker(self._receive, looks_ahead=not self._jobs.are_long)
+        self._being_checked: set[int] = set()
         self._verdicts: dict[int, _Verdict] = {}
         self._complaints = defaultdict[int, dict[int, bytes]](dict)
         self._helps: dict[int, Collector] = {}
@@ -103,6 +106,11 @@ class Sharings:
         if only in (None, self._node.me):
             self._propose(self._party.deal(given))  # Rules 1 to 5.
         self._run_all([only] if only else self.dealers)
+
+    async def deal(self) -> None:
+        """As `start`, for random secrets that may be many."""
+        self._propose(await self._jobs.run("Dealing", self._party.deal))
+        self._run_all(self.dealers)
 
     def coin_key(
         self, agreement: int, dealers: list[int], commitment: bytes | None = None
@@ -146,29 +154,41 @@ class Sharings:
 
     async def _is_valid(self, dealer: int, payload: bytes) -> bool:
         try:
-            return self._open(dealer, payload).share is not None
+            return (await self._open(dealer, payload)).share is not None
         except InvalidData as error:
             self._blame(dealer, Fault.BAD_DEALING, f"in its dealing, {error}", payload)
             return False
 
-    def _open(self, dealer: int, payload: bytes) -> _Verdict:
+    async def _open(self, dealer: int, payload: bytes) -> _Verdict:
         """The verdict is tied to the bytes: the delivered ones may not be those sent first."""
+        while dealer in self._being_checked:
+            await self._changed[dealer].until(lambda: dealer not in self._being_checked)
         verdict = self._verdicts.get(dealer)
         if verdict is None or verdict.payload != payload:
-            dealing, share = self._checker.check(dealer, payload)
-            if self._further and dealer > self._node.n:
-                self._further.verify(dealer, dealing, payload)
-            verdict = _Verdict(payload, dealing, share)
+            self._being_checked.add(dealer)
+            try:
+                check = partial(self._check, dealer, payload)
+                verdict = await self._jobs.run("Checking dealings", check, of=len(self.dealers))
+            finally:
+                self._being_checked.remove(dealer)
+                if self._jobs.are_long:
+                    self._changed[dealer].notify()
             if (
                 dealer not in self._verdicts
                 and len(self._verdicts) + 1 == self._node.n - self._node.t
             ):
                 self._node.emit(Checked())
             self._verdicts[dealer] = verdict
-            if share is None:
+            if verdict.share is None:
                 reason = "this member's share does not open its commitments"
                 self._blame(dealer, Fault.BAD_SHARE, reason, payload)
         return verdict
+
+    def _check(self, dealer: int, payload: bytes) -> _Verdict:
+        dealing, share = self._checker.check(dealer, payload)
+        if self._further and dealer > self._node.n:
+            self._further.verify(dealer, dealing, payload)
+        return _Verdict(payload, dealing, share)
 
     def _blame(self, dealer: int, fault: Fault, reason: str, evidence: bytes) -> None:
         self._node.blame(self._leaders[dealer - 1], fault, reason, evidence)
@@ -177,7 +197,7 @@ class Sharings:
     async def _complete(self, dealer: int) -> None:
         """Rule 6. A guilty dealer stays eligible: local evidence must not split the agreement."""
         payload = await self._deliver(dealer)
-        _, dealing, share = self._open(dealer, payload)
+        _, dealing, share = await self._open(dealer, payload)
         self.payloads[dealer] = payload
         self.dealings[dealer] = dealing
         self._changed[dealer].notify()

@@ -12,15 +12,20 @@ Verdicts = dict[int, tuple[Dealing, Share | None] | str]
 
 
 class DealingChecker:
-    def __init__(self, receive: Callable[[dict[int, bytes]], Verdicts]) -> None:
+    """Unless it `looks_ahead` it checks each alone, and several threads may call it."""
+
+    def __init__(
+        self, receive: Callable[[dict[int, bytes]], Verdicts], *, looks_ahead: bool = True
+    ) -> None:
         self._receive = receive
+        self._looks_ahead = looks_ahead
         self._proposed: dict[int, bytes] = {}
         """Each dealer's first payload. Only that is checked ahead."""
         self._unchecked: dict[int, bytes] = {}
         self._checked: Verdicts = {}
 
     def expect(self, dealer: int, payload: bytes) -> None:
-        if dealer not in self._proposed:
+        if self._looks_ahead and dealer not in self._proposed:
             self._proposed[dealer] = payload
             self._unchecked[dealer] = payload
 

@@ -86,7 +86,7 @@ class Pieces:
         self._fragments: dict[int, Collector] = {}
         self._rebuilt: dict[int, bytes | None] = {}
         self._rebuilt_one = node.signal()
-        largest = self.dispersals[1]
+        largest = self.dispersals[max(self.dispersals, key=party.ciphertext_size)]
         size = largest.piece_size(node.n)
         self.ciphertext_proof_size = len(largest.prove_ciphertext(node.n, bytes(size)))
         self._fragment_proof_size = len(largest.prove_fragment(node.n, bytes(size)))

@@ -125,7 +125,7 @@ class ClassGeneration(Generation):
         """Rule 6. The digest that t + 1 members vouch for covers the sum."""
         return await self._node.offload(partial(self._class_party.share, outcome.vectors))
 
-    def _audit(self, points: list[bytes]) -> None:
+    async def _audit(self, points: list[bytes]) -> None:
         self._derivation.audit(points)
 
     def _erase(self) -> None:

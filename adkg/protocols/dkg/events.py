@@ -1,6 +1,6 @@
 """What a ceremony tells its host."""
 
-from adkg.crypto import Secret
+from adkg.crypto import Held
 from adkg.protocols.dkg.outcome import Outcome
 from adkg.protocols.runtime.events import Event
 
@@ -13,7 +13,7 @@ class Output(Event, frozen=True):
     """The result. There is no share for a guest, or a member that has lost what it needs."""
 
     outcome: Outcome
-    share: Secret | None
+    share: Held | None
 
 
 class Contributors(Event, frozen=True):

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from adkg.crypto import Secret
+from adkg.crypto import Held, Secret
 from adkg.protocols.dkg.handover import hand_over
 from adkg.protocols.dkg.outcome import Outcome, points_of
 from adkg.protocols.dkg.retirement import Retirement
@@ -18,7 +18,7 @@ class Secrets:
     identity: Secret
     seed: Secret
     """Behind its card's one-use key."""
-    old_share: Secret | None = None
+    old_share: Held | None = None
     """Its share of the previous epoch, if it has one."""
 
     def erase(self) -> None:
@@ -52,14 +52,14 @@ class Generation(ABC):
         retirement = self._retirement
         try:
             if secrets.old_share:
-                hand_over(node, self._committee, secrets.identity, secrets.old_share)
+                await hand_over(node, self._committee, secrets.identity, secrets.old_share)
             if vote:
                 self._start()
             elif stored:
                 retirement.recall(stored)
             node.spawn(self._catch_up())
             outcome = await retirement.may_retire()
-            self._audit(points_of(outcome, self._committee.curve))
+            await self._audit(points_of(outcome, self._committee.curve))
             retirement.retire()
         finally:
             self._erase()
@@ -81,11 +81,11 @@ class Generation(ABC):
         """Set the handlers, and spawn the rules that lead to output and DONE."""
 
     @abstractmethod
-    async def _share_in(self, outcome: Outcome) -> Secret | None:
+    async def _share_in(self, outcome: Outcome) -> Held | None:
         """This member's share of an outcome that others have reached."""
 
     @abstractmethod
-    def _audit(self, points: list[bytes]) -> None:
+    async def _audit(self, points: list[bytes]) -> None:
         """Blame the senders of wrong messages that came too late to be tested."""
 
     def _erase(self) -> None:

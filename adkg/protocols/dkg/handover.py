@@ -6,12 +6,23 @@ outsider that the old committee chose the new one.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
-from adkg.crypto import Dealing, InvalidData, Party, Secret, digest, verify_signature
+from adkg.crypto import (
+    Dealing,
+    Held,
+    InvalidData,
+    Party,
+    Secret,
+    ShareSet,
+    digest,
+    verify_signature,
+)
 from adkg.protocols.blocks.broadcast import BroadcastFamily
 from adkg.protocols.blocks.pieces import send_pieces
 from adkg.protocols.dkg.outcome import ENDORSEMENT_SIZE
 from adkg.protocols.runtime.committee import Committee, Holders
+from adkg.protocols.runtime.jobs import Jobs
 from adkg.protocols.runtime.message import Message
 from adkg.protocols.runtime.node import Node
 
@@ -33,18 +44,23 @@ def dealer_numbers(committee: Committee) -> dict[int, int]:
     return {leader: dealer for dealer, leader in enumerate(holders, committee.n + 1)}
 
 
-def hand_over(node: Node, committee: Committee, identity: Secret, share: Secret) -> None:
+async def hand_over(node: Node, committee: Committee, identity: Secret, share: Held) -> None:
     """The share is the seed too, so a restart repeats the dealing, and no other secret is kept."""
     if dealer := dealer_numbers(committee).get(node.me):
-        party = committee.party(dealer, share)
+        party = committee.party(dealer, seed_of(share))
         try:
             endorsement = identity.sign(endorsed(committee.sid))
-            payload = party.hand_over(share, endorsement)
+            jobs = Jobs(node, are_long=committee.batch > 1)
+            payload = await jobs.run("Handing over", partial(party.hand_over, share, endorsement))
             if committee.dispersal:
                 payload = send_pieces(node, party, dealer, payload)
             node.send_all(Handover(payload))
         finally:
             party.erase()
+
+
+def seed_of(share: Held) -> Secret:
+    return share.seed() if isinstance(share, ShareSet) else share
 
 
 class Handovers:
@@ -77,4 +93,4 @@ class Handovers:
 
     def _verify_true_share(self, holder: int, dealing: Dealing) -> None:
         """Rule K.1. Any other secret would change the key."""
-        self._party.verify_holder(dealing, self._holders.points[holder])
+        self._party.verify_holder(dealing, self._holders.points_at(holder))

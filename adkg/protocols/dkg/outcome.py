@@ -5,6 +5,7 @@ from hashlib import sha256
 from adkg.crypto import digest, point_size
 from adkg.protocols.blocks import bitmap
 from adkg.protocols.class_group import FORM_SIZE
+from adkg.protocols.dkg.key_table import KeyTable, name_of_set
 from adkg.protocols.runtime.committee import Committee
 from adkg.protocols.runtime.message import SIGNATURE_SIZE, Message, Short
 
@@ -12,7 +13,7 @@ ENDORSEMENT_SIZE = SIGNATURE_SIZE
 
 
 class Outcome(Message, frozen=True, tag=18):
-    """T as a bitmap, the vectors A and B of its dealers, and the points Y_0..Y_n.
+    """T as a bitmap, the vectors A and B of its dealers, and the points Y_0..Y_n of each key.
 
     After a reshare, T includes k old holders, and their endorsements follow the vectors.
     """
@@ -27,8 +28,21 @@ def result_digest(sid: bytes, dealers: bytes, vectors_hash: bytes, points: bytes
     return digest("outcome", sid, dealers, vectors_hash, points)
 
 
-def outcome_digest(sid: bytes, outcome: Outcome) -> bytes:
-    return result_digest(sid, outcome.dealers, sha256(outcome.vectors).digest(), outcome.points)
+def outcome_digest(committee: Committee, outcome: Outcome) -> bytes:
+    points = outcome.points
+    if committee.batch > 1:
+        points = name_of_set(committee.batch, table_of(outcome, committee).root)
+    return result_digest(committee.sid, outcome.dealers, sha256(outcome.vectors).digest(), points)
+
+
+def table_of(outcome: Outcome, committee: Committee) -> KeyTable:
+    return KeyTable(outcome.points, committee.curve, committee.n)
+
+
+def keeps_the_keys(outcome: Outcome, committee: Committee) -> bool:
+    """Whether its public keys are those of the previous epoch, if there is one."""
+    old = committee.holders
+    return old is None or b"".join(table_of(outcome, committee).column(0)) == old.points_at(0)
 
 
 def pack_dealers(dealers: list[int], n: int) -> bytes:
@@ -36,8 +50,12 @@ def pack_dealers(dealers: list[int], n: int) -> bytes:
 
 
 def points_of(outcome: Outcome, curve: str) -> list[bytes]:
+    return split_points(outcome.points, curve)
+
+
+def split_points(points: bytes, curve: str) -> list[bytes]:
     size = point_size(curve)
-    return [outcome.points[start : start + size] for start in range(0, len(outcome.points), size)]
+    return [points[start : start + size] for start in range(0, len(points), size)]
 
 
 def split_vectors(outcome: Outcome, n: int) -> tuple[bytes, dict[int, bytes]]:
@@ -58,4 +76,5 @@ def most_vectors_size(committee: Committee) -> int:
         return (n + 1) * FORM_SIZE
     holders = len(committee.leaders) - n
     vector_size = (committee.t + 1) * point_size(committee.curve)
-    return 2 * n * vector_size + holders * (vector_size + ENDORSEMENT_SIZE)
+    secrets = max(2, committee.secrets)
+    return n * secrets * vector_size + holders * (committee.batch * vector_size + ENDORSEMENT_SIZE)

@@ -8,9 +8,9 @@ have sent everybody a RANDEX and to hold the outcome, which is all that a lateco
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from adkg.crypto import InvalidData, Secret, point_size, verify_signature
+from adkg.crypto import Held, InvalidData, Secret, point_size, verify_signature
 from adkg.protocols.dkg.events import Confirmed, Departed, Farewell, Output
-from adkg.protocols.dkg.outcome import Outcome, most_vectors_size, outcome_digest
+from adkg.protocols.dkg.outcome import Outcome, keeps_the_keys, most_vectors_size, outcome_digest
 from adkg.protocols.dkg.sampling import RANDEX_SIZE, Randex
 from adkg.protocols.runtime.committee import Committee
 from adkg.protocols.runtime.directory import Awaited
@@ -78,7 +78,7 @@ class Retirement:
         """The digest of the outcome with which each member has answered FETCH."""
         self._offered: dict[bytes, Outcome] = {}
         """Those outcomes by digest, but for any that were known to be wrong when they came."""
-        self._points_size = (node.n + 1) * point_size(committee.curve)
+        self._points_size = committee.batch * (node.n + 1) * point_size(committee.curve)
 
         node.on(Done, self._on_done, count=_REPEATS, size=DIGEST_SIZE)
         node.on(Retire, self._on_retire, count=_REPEATS)
@@ -86,13 +86,13 @@ class Retirement:
         node.on(Retired, self._on_retired, count=_REPEATS, guests=True)
         node.on(Fetch, self._on_fetch, count=_REPEATS, guests=True)
         node.on(Outcome, self._on_outcome, count=0, is_due=self._is_awaited)
-        node.allow(count=_REPEATS, size=RANDEX_SIZE)
+        node.allow(count=_REPEATS, size=committee.batch * RANDEX_SIZE)
         node.explain_with(self._awaited)
 
-    def output(self, outcome: Outcome, share: Secret | None) -> None:
+    def output(self, outcome: Outcome, share: Held | None) -> None:
         """The node stores the share before this step's messages leave, CONFIRM among them."""
-        if holders := self._committee.holders:
-            assert outcome.points.startswith(holders.points[0]), "the public key has changed"
+        if not keeps_the_keys(outcome, self._committee):
+            raise AssertionError("the public key has changed")  # It must hold under -O too.
         if self.outcome is None:
             self._node.emit(Output(outcome, share))
             self._node.emit(Entered(Phase.RETIRING))
@@ -224,7 +224,7 @@ class Retirement:
 
     def _adopt(self, outcome: Outcome, confirm: bool) -> None:
         self.outcome = outcome
-        self._digest = outcome_digest(self._committee.sid, outcome)
+        self._digest = outcome_digest(self._committee, outcome)
         if confirm:
             self._node.announce(Confirm(self._identity.sign(self._digest)))
         for member in self._signatures:
@@ -289,14 +289,13 @@ class Retirement:
                 self._node.send(sender, self.outcome)
 
     def _on_outcome(self, sender: int, outcome: Outcome) -> None:
-        holders = self._committee.holders
         most_vectors = most_vectors_size(self._committee)
         if len(outcome.vectors) > most_vectors or len(outcome.points) > self._points_size:
             raise InvalidData("it is longer than any outcome")
-        if holders and not outcome.points.startswith(holders.points[0]):
+        if not keeps_the_keys(outcome, self._committee):
             raise InvalidData("it is of another key")
         if self.outcome is None and sender not in self._offers:
-            named = outcome_digest(self._committee.sid, outcome)
+            named = outcome_digest(self._committee, outcome)
             self._offers[sender] = named
             if self._vouched() in (None, named):
                 self._offered[named] = outcome

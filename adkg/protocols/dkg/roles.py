@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from adkg.crypto import Secret
+from adkg.crypto import Held, Secret
 from adkg.protocols.dkg.class_keygen import ClassGeneration
 from adkg.protocols.dkg.events import Farewell
 from adkg.protocols.dkg.generation import Secrets
@@ -33,11 +33,11 @@ async def generate(
 
 
 async def learn_outcome(
-    node: Node, committee: Committee, identity: Secret, old_share: Secret | None = None
+    node: Node, committee: Committee, identity: Secret, old_share: Held | None = None
 ) -> None:
     """All that a member can do without its one-use key: get the public result, but no share."""
     retirement = Retirement(node, committee, identity)
-    _hand_over_and_erase(node, committee, identity, old_share)
+    await _hand_over_and_erase(node, committee, identity, old_share)
     if outcome := await retirement.fetch():
         retirement.output(outcome, None)
     await retirement.signed_off()
@@ -47,7 +47,7 @@ async def hand_over_and_retire(
     node: Node,
     committee: Committee,
     identity: Secret,
-    old_share: Secret | None,
+    old_share: Held | None,
     stored: Outcome | None = None,
 ) -> None:
     """A guest's run. It retires once the new committee is sure to finish (rule K.6).
@@ -55,7 +55,7 @@ async def hand_over_and_retire(
     A member whose new share is `stored`, but whose one-use key is gone, waits in the same way.
     """
     retirement = Retirement(node, committee, identity)
-    _hand_over_and_erase(node, committee, identity, old_share)
+    await _hand_over_and_erase(node, committee, identity, old_share)
     if stored:
         retirement.recall(stored)
     else:
@@ -83,12 +83,12 @@ async def serve_latecomers(
     await retirement.all_departed()
 
 
-def _hand_over_and_erase(
-    node: Node, committee: Committee, identity: Secret, old_share: Secret | None
+async def _hand_over_and_erase(
+    node: Node, committee: Committee, identity: Secret, old_share: Held | None
 ) -> None:
     """These roles have no other use for the share. Its stored copy stays until retirement."""
     if old_share:
         try:
-            hand_over(node, committee, identity, old_share)
+            await hand_over(node, committee, identity, old_share)
         finally:
             old_share.erase()

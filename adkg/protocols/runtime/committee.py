@@ -27,13 +27,17 @@ INPUT = "input"
 
 
 class Holders(Struct, frozen=True):
-    """The committee of a key's previous epoch, with Y_0..Y_n."""
+    """The committee of a key's previous epoch, with Y_0..Y_n of each key in turn."""
 
     k: int
     """How many of them a reshare takes: their threshold, or more for a sole successor."""
     domain: str
     identity_keys: tuple[bytes, ...]
     points: tuple[bytes, ...]
+
+    def points_at(self, index: int) -> bytes:
+        """This holder's public share of each key, or for 0 each public key."""
+        return b"".join(self.points[index :: len(self.identity_keys) + 1])
 
 
 class Committee(Struct, frozen=True, dict=True):
@@ -53,6 +57,7 @@ class Committee(Struct, frozen=True, dict=True):
     coin: str = LAZY
     operation: str = KEYGEN
     batch: int = 1
+    """How many keys, polynomials or inputs."""
     holders: Holders | None = None
     absent: tuple[int, ...] = ()
     """Members without a fresh card. They count among the t, and get no share."""
@@ -64,6 +69,11 @@ class Committee(Struct, frozen=True, dict=True):
     @property
     def n(self) -> int:
         return len(self.identity_keys)
+
+    @property
+    def secrets(self) -> int:
+        """How many each member deals, for the polynomials of a batch."""
+        return -(-self.batch * self.k // (self.n - 2 * self.t))
 
     @cached_property
     def participants(self) -> dict[int, bytes]:

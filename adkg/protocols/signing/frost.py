@@ -20,7 +20,10 @@ from adkg.protocols.runtime.node import Node
 from adkg.protocols.signing.announcement import MAX_RESTARTS, Announcement
 from adkg.protocols.signing.signer import Signer
 
-_COMMITMENT_SIZE = 64
+_COMMITMENT_SIZE = 66
+"""Two points: of 32 bytes, or on secp256k1 of 33."""
+Commitment = Annotated[bytes, Meta(min_length=64, max_length=_COMMITMENT_SIZE)]
+
 _LISTED_COMMITMENT_SIZE = _COMMITMENT_SIZE + 6
 """With its member's number, in a REQUEST."""
 _REPLY_SIZE = 2 * _COMMITMENT_SIZE + SCALAR_SIZE
@@ -41,7 +44,7 @@ class Invite(Message, frozen=True, tag=20):
 class Request(Message, frozen=True, tag=21):
     """A coordinator asks these signers to sign, with these commitments."""
 
-    commitments: Annotated[list[tuple[Index, Pair]], Meta(max_length=MAX_MEMBERS)]
+    commitments: Annotated[list[tuple[Index, Commitment]], Meta(max_length=MAX_MEMBERS)]
 
 
 class Reply(Message, frozen=True, tag=22):
@@ -50,9 +53,9 @@ class Reply(Message, frozen=True, tag=22):
     The share is empty for an invitation, and if the signer no longer has the nonces.
     """
 
-    answers: Pair
+    answers: Commitment
     share: Annotated[bytes, Meta(max_length=SCALAR_SIZE)]
-    commitment: Pair
+    commitment: Commitment
 
 
 def most_attempts(n: int) -> int:
@@ -68,7 +71,9 @@ async def sign(node: Node, signer: Signer, message: bytes) -> None:
     coordinator = Coordinator(node, signer, message)
 
     async def coordinate() -> None:
-        announcement.adopt(await coordinator.run())
+        signature = await coordinator.run()
+        verify(signature)  # Its shares have been checked. This guards against our own mistakes.
+        announcement.adopt(signature)
 
     node.spawn(coordinate())
     await announcement.obtain()

@@ -19,6 +19,9 @@ const IDENTITY: u8 = 0;
 const EVEN_Y: u8 = 2;
 const ODD_Y: u8 = 3;
 
+/// k256 keeps kilobytes of tables for each term of a sum, and gains little from longer ones.
+const TERMS_AT_ONCE: usize = 128;
+
 #[derive(Clone, Copy)]
 pub struct Secp256k1;
 
@@ -68,8 +71,11 @@ impl Curve for Secp256k1 {
     }
 
     fn multi_exp(terms: &[(Scalar, ProjectivePoint)]) -> ProjectivePoint {
-        let terms: Vec<_> = terms.iter().map(|(scalar, point)| (*point, *scalar)).collect();
-        ProjectivePoint::lincomb_vartime(&terms[..])
+        let sum = |terms: &[(Scalar, ProjectivePoint)]| {
+            let terms: Vec<_> = terms.iter().map(|(scalar, point)| (*point, *scalar)).collect();
+            ProjectivePoint::lincomb_vartime(&terms[..])
+        };
+        terms.chunks(TERMS_AT_ONCE).map(sum).sum()
     }
 
     fn decode_point(bytes: &[u8]) -> Result<ProjectivePoint> {

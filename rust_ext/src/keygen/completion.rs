@@ -19,6 +19,39 @@ use crate::{Result, ensure};
 /// The public shares that have been verified so far, by member: the set H of Algorithm 1.
 pub type PublicShares<C> = BTreeMap<usize, <C as Curve>::Point>;
 
+/// The same for a key set: each member's public share of each key.
+pub type ValidShares<C> = BTreeMap<usize, Vec<<C as Curve>::Point>>;
+
+/// Y_0..Y_n of each key in turn (rule M.5).
+pub fn complete_each<C: Curve>(
+    known: &ValidShares<C>,
+    domain: Domain,
+    n: usize,
+    k: usize,
+) -> Result<Vec<C::Point>> {
+    let keys = known.values().next().map_or(1, Vec::len);
+    if keys == 1 {
+        return complete::<C>(
+            &known.iter().map(|(j, shares)| (*j, shares[0])).collect(),
+            domain,
+            n,
+            k,
+        );
+    }
+    ensure(known.len() >= k, "a key needs k public shares")?;
+
+    // Every key has the same gaps, and so the same weights.
+    let xs = [vec![C::Scalar::ZERO], domain.points(n)].concat();
+    let basis = Lagrange::new(known.keys().take(k).map(|j| xs[*j]).collect());
+    let gaps = (0..=n).filter(|j| !known.contains_key(j));
+    let weights: BTreeMap<_, _> = gaps.map(|j| (j, basis.at(xs[j]))).collect();
+    let point = |key: usize, j: usize| match known.get(&j) {
+        Some(shares) => shares[key],
+        None => C::weighted_sum(weights[&j].clone(), known.values().map(|shares| shares[key])),
+    };
+    Ok((0..keys).flat_map(|key| (0..=n).map(move |j| point(key, j))).collect())
+}
+
 /// Y_0..Y_n, from at least k known shares: interpolation (rule F.5; Algorithm 1, lines 59 and 60).
 pub fn complete<C: Curve>(
     known: &PublicShares<C>,

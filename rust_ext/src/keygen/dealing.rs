@@ -137,15 +137,15 @@ impl Party {
 
     /// A dealing of these secrets, if its layout has offsets, and of random ones for the rest.
     pub fn deal_given<C: Curve>(&self, given: &[C::Scalar]) -> Vec<u8> {
-        let (payload, _) = self.deal_and_keep_blinder::<C>(given);
+        let (payload, _) = self.deal_and_keep_blinders::<C>(given);
         payload
     }
 
-    /// The dealing without any pledge, and the blinder of its first secret.
-    pub(super) fn deal_and_keep_blinder<C: Curve>(
+    /// The dealing without any pledge, and the blinder of each secret.
+    pub(super) fn deal_and_keep_blinders<C: Curve>(
         &self,
         given: &[C::Scalar],
-    ) -> (Vec<u8>, Zeroizing<C::Scalar>) {
+    ) -> (Vec<u8>, Scalars<C>) {
         let n = self.parameters.n;
         let layout = Layout::new::<C>(&self.parameters, self.me);
 
@@ -163,7 +163,8 @@ impl Party {
         // Algorithm 1, line 2.
         let mut polynomials = polynomials_through::<C>(&pads[..=self.parameters.t]);
         let offsets = move_onto::<C>(given, &mut polynomials, layout.offsets.len() / SCALAR_SIZE);
-        let first_blinder = Zeroizing::new(polynomials[BLINDER][0]);
+        let blinders = polynomials.chunks_exact(PAIR).map(|pair| pair[BLINDER][0]);
+        let blinders = Zeroizing::new(blinders.collect());
 
         // The commitments come first (rule B.2).
         let mut payload = Vec::with_capacity(layout.size());
@@ -182,7 +183,7 @@ impl Party {
             payload.extend(encrypt::<C>(&share, &pads[member - 1]));
         }
         payload.extend(offsets.iter().flat_map(C::encode_scalar));
-        (payload, first_blinder)
+        (payload, blinders)
     }
 
     /// The ciphertexts of a whole dealing, and what follows their root in its common part.
@@ -240,8 +241,11 @@ impl Party {
             let own: Vec<_> = values.by_ref().take(dealing.encoded_commitments().len()).collect();
             let expected = own.into_iter().collect::<Result<Vec<_>>>()?;
             if self.parameters.is_old_holder(dealing.dealer) {
-                let constant = Commitment::<C>::read_constant(dealing.key_commitments())?;
-                self.verify_pledge::<C>(dealing.dealer, dealing.pledge(), constant)?;
+                self.verify_pledge::<C>(
+                    dealing.dealer,
+                    dealing.pledge(),
+                    dealing.key_commitments(),
+                )?;
             }
             let shared = self.decryption_key.shared_point(&dealing.ephemeral_key);
             let ciphertext = dispersed.get(position).copied().unwrap_or_default();

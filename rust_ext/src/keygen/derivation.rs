@@ -3,7 +3,7 @@
 
 use std::sync::Mutex;
 
-use super::completion::{PublicShares, complete};
+use super::completion::{ValidShares, complete_each};
 use super::parameters::Parameters;
 use super::party::Party;
 use super::randex::RandexCheck;
@@ -18,7 +18,7 @@ pub struct Derivation<C: Curve, K: Twin<C>> {
     pub transcript: Transcript<C>,
     randex_check: RandexCheck<C>,
     /// The public shares of the valid KEY messages so far.
-    valid: Mutex<PublicShares<K>>,
+    valid: Mutex<ValidShares<K>>,
 }
 
 impl<C: Curve, K: Twin<C>> Derivation<C, K> {
@@ -46,9 +46,9 @@ impl<C: Curve, K: Twin<C>> Derivation<C, K> {
         party.verify_keys::<C, K>(&self.transcript, messages, &mut lock(&self.valid))
     }
 
-    /// The public key and every public share, once k KEY messages have been valid.
+    /// Each key's public key and every public share, once k KEY messages have been valid.
     pub fn public_shares(&self) -> Result<Vec<K::Point>> {
         let Parameters { n, k, domain, .. } = self.transcript.parameters;
-        complete::<K>(&lock(&self.valid), domain, n, k)
+        complete_each::<K>(&lock(&self.valid), domain, n, k)
     }
 }

@@ -14,6 +14,8 @@
 //! The *common part* of a dispersed dealing starts with the ciphertexts' root. In their place it has
 //! a hint for each point of A, B and C, on a curve that has hints.
 //!
+//! For a key set there are as many commitments as secrets, in place of A and B.
+//!
 //! A share is `a, a', b, b', c`: a *pair* of a value and its blinder for each secret, then c.
 
 use std::ops::Range;
@@ -66,7 +68,7 @@ impl Layout {
     fn of<C: Curve>(parameters: &Parameters, dealer: usize, is_dispersed: bool) -> Self {
         let Parameters { n, t, purpose, .. } = *parameters;
         let is_holder = parameters.is_old_holder(dealer);
-        let secrets = if is_holder { 1 } else { parameters.secrets() };
+        let secrets = if is_holder { parameters.keys } else { parameters.secrets() };
         let has_given_secrets = is_holder || matches!(purpose, Purpose::Inputs(_));
         // A coin key sums the t + 1 lowest of n - t dealers, so no later dealer is ever used.
         let has_coin = dealer <= 2 * t + 1;

@@ -28,4 +28,5 @@ pub mod party;
 mod pledge;
 pub mod randex;
 pub mod refresh;
+pub mod share_set;
 pub mod transcript;

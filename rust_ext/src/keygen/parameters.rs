@@ -11,12 +11,12 @@ const MAX_BATCH: usize = 1 << 20;
 /// What the dealers' secrets are for.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Purpose {
-    /// One random polynomial.
+    /// A random polynomial for each key.
     Key,
-    /// One polynomial that is zero at 0, and otherwise random: a refresh (rule H.1).
+    /// For each key, a polynomial that is zero at 0, and otherwise random: a refresh (rule H.1).
     Refresh,
-    /// One polynomial that is these holders' secret at 0, and otherwise random: a reshare
-    /// (rule K.4).
+    /// For each key, a polynomial that is these holders' secret at 0, and otherwise random: a
+    /// reshare (rule K.4).
     Reshare(Holders),
     /// So many random polynomials.
     Polynomials(usize),
@@ -35,6 +35,10 @@ impl Purpose {
             ("input", _) => Ok(Self::Inputs(batch)),
             _ => Err(Invalid("there is no such operation")),
         }
+    }
+
+    pub fn is_of_keys(self) -> bool {
+        !matches!(self, Self::Polynomials(_) | Self::Inputs(_))
     }
 }
 
@@ -59,6 +63,8 @@ pub struct Parameters {
     /// Where the key's shares lie. The dealings' shares are at the integers in any case.
     pub domain: Domain,
     pub purpose: Purpose,
+    /// The number of keys in the set (section M). It is 1 if the purpose is not keys.
+    pub keys: usize,
 }
 
 impl Parameters {
@@ -80,7 +86,9 @@ impl Parameters {
                 k <= n && (1..=MAX_BATCH).contains(&count)
             }
         };
-        ensure(suits_purpose, impossible)
+        ensure(suits_purpose, impossible)?;
+        let most_keys = if self.purpose.is_of_keys() { MAX_BATCH } else { 1 };
+        ensure((1..=most_keys).contains(&self.keys), "the number of keys is out of range")
     }
 
     pub fn check_member(&self, member: usize) -> Result<()> {
@@ -110,10 +118,10 @@ impl Parameters {
 
     /// How many polynomials the ceremony makes.
     pub fn polynomials(&self) -> usize {
-        if let Purpose::Polynomials(count) = self.purpose { count } else { 1 }
+        if let Purpose::Polynomials(count) = self.purpose { count } else { self.keys }
     }
 
-    /// How many secrets each member deals. For a key that is a, and b if the threshold needs it.
+    /// How many secrets each member deals. For one key that is a, and b if the threshold needs it.
     pub fn secrets(&self) -> usize {
         match self.purpose {
             Purpose::Inputs(count) => count,

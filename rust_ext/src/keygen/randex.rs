@@ -32,8 +32,8 @@ pub struct RandexCheck<C: Curve> {
 impl<C: Curve> RandexCheck<C> {
     pub fn new(transcript: &Transcript<C>, party: &Party) -> Self {
         let mixer = party.randomness("batch-mixer").to_scalar::<C>();
-        let own_value = WeightedMember { member: party.me, weight: C::Scalar::ONE };
-        let expected = C::multi_exp(&transcript.commitment_terms(&[own_value], mixer));
+        let own_value = WeightedMember { member: party.me, weight: C::Scalar::ONE, mixer };
+        let expected = C::multi_exp(&transcript.commitment_terms(&[own_value]));
         Self { mixer, expected, sharing: OnceLock::new() }
     }
 
@@ -45,14 +45,19 @@ impl<C: Curve> RandexCheck<C> {
 
     /// The commitment to the sum of the pairs under the powers of the mixer.
     fn commit_mixed(&self, pairs: &[C::Scalar]) -> C::Point {
-        let mut value = Zeroizing::new(C::Scalar::ZERO);
-        let mut blinder = Zeroizing::new(C::Scalar::ZERO);
-        for pair in pairs.chunks(PAIR).rev() {
-            *value = *value * self.mixer + pair[VALUE];
-            *blinder = *blinder * self.mixer + pair[BLINDER];
-        }
-        C::commit(&value, &blinder)
+        let sum = mix_pairs::<C>(pairs, self.mixer);
+        C::commit(&sum[VALUE], &sum[BLINDER])
     }
+}
+
+/// The pair that is the sum of these, under the powers of `mixer`.
+pub(super) fn mix_pairs<C: Curve>(pairs: &[C::Scalar], mixer: C::Scalar) -> Scalars<C> {
+    let mut sum = Zeroizing::new(vec![C::Scalar::ZERO; PAIR]);
+    for pair in pairs.chunks(PAIR).rev() {
+        sum[VALUE] = sum[VALUE] * mixer + pair[VALUE];
+        sum[BLINDER] = sum[BLINDER] * mixer + pair[BLINDER];
+    }
+    sum
 }
 
 impl Party {

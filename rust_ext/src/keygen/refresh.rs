@@ -1,15 +1,16 @@
 //! The public side of a refresh (rules H.2 and H.3).
 //!
-//! Each list is the public key Y_0 and then the public shares Y_1..Y_n. An *update* is that list
-//! for the polynomial that the refresh adds to the key's.
+//! Each list is the public key Y_0 and then the public shares Y_1..Y_n, for each key in turn. An
+//! *update* is that list for the polynomials that the refresh adds to the keys'.
 
 use crate::curve::Curve;
 use crate::{Result, ensure};
 
-/// The list after a refresh with this update, which must leave the key as it is.
-pub fn refreshed<K: Curve>(old: &[&[u8]], update: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
-    let constant = K::decode_point(update.first().copied().unwrap_or_default())?;
-    ensure(K::is_identity(&constant), "the update changes the key")?;
+/// The list after a refresh with this update, which must leave every key as it is.
+pub fn refreshed<K: Curve>(n: usize, old: &[&[u8]], update: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
+    for constant in update.iter().step_by(n + 1) {
+        ensure(K::is_identity(&K::decode_point(constant)?), "the update changes the key")?;
+    }
     pointwise::<K>(old, update, |old, update| old + update)
 }
 

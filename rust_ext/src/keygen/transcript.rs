@@ -7,8 +7,8 @@
 //! Vandermonde matrix. Leaving a dealer out of the sums is the paper's setting its secrets to 0.
 //!
 //! A batch of polynomials draws on further secrets in the same way: first the constant terms of all,
-//! then the linear terms, and so on. A refresh puts 0 in place of the constant term, and a reshare
-//! the interpolation of the old holders' secrets.
+//! then the linear terms, and so on. A key set is such a batch. A refresh puts 0 in place of each
+//! constant term, and a reshare the interpolation of the old holders' secrets.
 
 use std::sync::OnceLock;
 
@@ -22,16 +22,18 @@ use super::parameters::{Parameters, Purpose};
 use crate::algebra::domain::Domain;
 use crate::algebra::lagrange::Lagrange;
 use crate::algebra::ntt::Ntt;
-use crate::algebra::polynomial::{dot, geometric};
+use crate::algebra::polynomial::dot;
 use crate::curve::{Curve, Scalars, mul_small};
 use crate::primitives::commitment::Commitment;
 use crate::{Result, ensure};
 
-/// One term `weight * z(member)` of a sum of z's values.
+/// One term `weight * z(member)` of a sum of z's values. For a batch, z is the sum of the
+/// polynomials under the powers of `mixer`.
 #[derive(Clone, Copy)]
 pub(super) struct WeightedMember<F> {
     pub member: usize,
     pub weight: F,
+    pub mixer: F,
 }
 
 pub struct Transcript<C: Curve> {
@@ -79,7 +81,7 @@ impl<C: Curve> Transcript<C> {
         };
 
         let size = parameters.commitment_size::<C>();
-        let secrets = members.len() * parameters.secrets() + holders.len();
+        let secrets = members.len() * parameters.secrets() + holders.len() * parameters.keys;
         ensure(commitments.len() == secrets * size, "the commitments have the wrong length")?;
         let constants = commitments.chunks(size).map(Commitment::<C>::read_constant);
         Ok(Self {
@@ -104,7 +106,7 @@ impl<C: Curve> Transcript<C> {
         ensure(shares.len() == self.dealers.len(), "a dealer's share is missing")?;
         let (from_members, from_holders) = shares.split_at(members.len());
         let are_whole = from_members.iter().all(|share| share.len() >= PAIR * parameters.secrets())
-            && from_holders.iter().all(|share| share.len() == PAIR);
+            && from_holders.iter().all(|share| share.len() == PAIR * parameters.keys);
         ensure(are_whole, "a share is of another size")?;
 
         let count = parameters.k * parameters.polynomials();
@@ -117,7 +119,9 @@ impl<C: Curve> Transcript<C> {
             parameters.domain.power_sums::<C>(&values, &self.xs, members, block);
         }
         if let Some(weights) = &self.holder_weights {
-            coefficients[0] = dot(weights, from_holders.iter().map(|share| share[part]));
+            for (key, constant) in coefficients[..parameters.keys].iter_mut().enumerate() {
+                *constant = dot(weights, from_holders.iter().map(|share| share[PAIR * key + part]));
+            }
         }
         Ok(coefficients)
     }
@@ -158,18 +162,17 @@ impl<C: Curve> Transcript<C> {
     /// The commitment to a weighted sum of z's values, as the terms of one multi-exponentiation.
     ///
     /// This folds the paper's c_0..c_l (Algorithm 1, lines 53 and 54) and its c(j) (line 56) into
-    /// one step. For a batch, z is the sum of the polynomials under the powers of `mixer`.
+    /// one step.
     pub(super) fn commitment_terms(
         &self,
         sum: &[WeightedMember<C::Scalar>],
-        mixer: C::Scalar,
     ) -> Vec<(C::Scalar, C::Point)> {
-        let weights = self.weights_of_secrets(sum, mixer);
+        let weights = self.weights_of_secrets(sum);
         weights.into_iter().zip(self.secret_commitments.iter().copied()).collect()
     }
 
-    /// Z_1..Z_n, the paper's c(j), at roots of unity. Transforms in the exponent lead from the
-    /// dealers' secrets to z's coefficients, and from those to its values (the paper's section 4.5).
+    /// Z_1..Z_n, the paper's c(j), for one key at roots of unity. Transforms in the exponent lead
+    /// from the dealers' secrets to z's coefficients, and on to its values (the paper's section 4.5).
     pub(super) fn share_commitments(&self) -> &[C::Point] {
         self.share_commitments.get_or_init(|| {
             let size = self.parameters.n.next_power_of_two();
@@ -206,8 +209,8 @@ impl<C: Curve> Transcript<C> {
         let decoded = self.dealt_coefficients.get_or_init(|| decode_coefficients::<C>(encoded));
         let dealt = decoded.as_ref().map_err(|error| *error)?;
 
-        let sum = [WeightedMember { member, weight: C::Scalar::ONE }];
-        let weights = self.weights_of_secrets(&sum, mixer);
+        let sum = [WeightedMember { member, weight: C::Scalar::ONE, mixer }];
+        let weights = self.weights_of_secrets(&sum);
         let coefficient = |degree: usize| {
             C::weighted_sum(weights.iter().copied(), dealt.iter().map(|points| points[degree]))
         };
@@ -241,29 +244,31 @@ impl<C: Curve> Transcript<C> {
     }
 
     /// The weight of each dealt secret in a weighted sum of z's values.
-    fn weights_of_secrets(
-        &self,
-        sum: &[WeightedMember<C::Scalar>],
-        mixer: C::Scalar,
-    ) -> Vec<C::Scalar> {
+    fn weights_of_secrets(&self, sum: &[WeightedMember<C::Scalar>]) -> Vec<C::Scalar> {
         let parameters = &self.parameters;
+        let polynomials = parameters.polynomials();
 
-        // The first step finds the weight of each coefficient of z.
+        // The first step finds the weight of each coefficient, in the order of `extract`.
+        let mut of_outputs = vec![C::Scalar::ZERO; parameters.k * polynomials];
         let mut of_coefficients = vec![C::Scalar::ZERO; parameters.k];
-        let (in_sum, weights): (Vec<_>, Vec<_>) =
+        let (in_sum, mut weights): (Vec<_>, Vec<_>) =
             sum.iter().map(|term| (term.member, term.weight)).unzip();
-        parameters.domain.power_sums::<C>(&weights, &self.xs, &in_sum, &mut of_coefficients);
-        let of_constant = of_coefficients[0];
+        for polynomial in 0..polynomials {
+            parameters.domain.power_sums::<C>(&weights, &self.xs, &in_sum, &mut of_coefficients);
+            for (degree, weight) in of_coefficients.iter().enumerate() {
+                of_outputs[degree * polynomials + polynomial] = *weight;
+            }
+            for (weight, term) in weights.iter_mut().zip(sum) {
+                *weight *= term.mixer;
+            }
+        }
+        let of_constants = of_outputs[..polynomials].to_vec();
         if self.holder_weights.is_some() {
-            // The members' secrets have no part in the constant term.
-            of_coefficients[0] = C::Scalar::ZERO;
+            // The members' secrets have no part in the constant terms.
+            of_outputs[..polynomials].fill(C::Scalar::ZERO);
         }
 
-        // The second finds the weight of each output of the extractor.
-        let over_batch = |weight| geometric(weight, mixer).take(parameters.polynomials());
-        let of_outputs: Vec<_> = of_coefficients.into_iter().flat_map(over_batch).collect();
-
-        // The third goes back through the extractor. Its transpose takes each block of weights as
+        // The second goes back through the extractor. Its transpose takes each block of weights as
         // a polynomial, and evaluates that at each dealer.
         let members = self.member_dealers();
         let at_dealers =
@@ -275,13 +280,13 @@ impl<C: Curve> Transcript<C> {
         for position in 0..members.len() {
             weights.extend(by_secret.iter().map(|by_dealer| by_dealer[position]));
         }
-        if let Some(holder_weights) = &self.holder_weights {
-            weights.extend(holder_weights.iter().map(|weight| of_constant * weight));
+        for of_holder in self.holder_weights.iter().flatten() {
+            weights.extend(of_constants.iter().map(|weight| *of_holder * weight));
         }
         weights
     }
 
-    fn encoded_commitments(&self) -> &[u8] {
+    pub(super) fn encoded_commitments(&self) -> &[u8] {
         (*self.encoded_commitments).as_ref()
     }
 

@@ -10,7 +10,7 @@ use crate::{Invalid, Result};
 
 const ARGON2_LANES: u32 = 1;
 const SEAL_NONCE_SIZE: usize = 24;
-const TAG_SIZE: usize = 16;
+pub const TAG_SIZE: usize = 16;
 pub const SEALED_SIZE: usize = SEAL_NONCE_SIZE + SECRET_SIZE + TAG_SIZE;
 pub const CHUNK_NONCE_SIZE: usize = 12;
 

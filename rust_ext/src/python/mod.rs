@@ -13,6 +13,7 @@ mod dispatch;
 mod dispersal;
 mod fragments;
 mod keygen;
+mod merkle;
 mod module;
 mod mpc;
 mod noise;

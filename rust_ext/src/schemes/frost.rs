@@ -14,6 +14,8 @@ use crate::primitives::secret::Secret;
 use crate::wire::received::{Received, senders};
 use crate::{Invalid, Result, ensure};
 
+const NEGATED_KEY: &str = "the ciphersuite takes only the negative of this key";
+
 pub type Scalar<F> = <<F as Ciphersuite>::Curve as Curve>::Scalar;
 pub type Point<F> = <<F as Ciphersuite>::Curve as Curve>::Point;
 
@@ -37,10 +39,9 @@ pub trait Ciphersuite: 'static {
         Self::hash_to_scalar(b"chal", &[&commitment, &key, message])
     }
 
-    /// Whether the signers must negate their nonces, because a signature can carry the negative of
-    /// this group commitment but not the commitment itself.
-    fn negates_nonces(_commitment: &Point<Self>) -> bool {
-        false
+    /// Whether a key or a signature can stand for this point. If not, it can for the negative.
+    fn is_representable(_point: &Point<Self>) -> bool {
+        true
     }
 
     fn encode_signature(commitment: &Point<Self>, response: &Scalar<Self>) -> Vec<u8> {
@@ -141,6 +142,7 @@ impl<F: Ciphersuite> FrostSession<F> {
         message: &[u8],
         commitments: &[Received],
     ) -> Result<Self> {
+        ensure(F::is_representable(&key.public_key), NEGATED_KEY)?;
         let weights = key.weights(&senders(commitments))?;
         let factors = binding_factors::<F>(&key.public_key, message, commitments);
         let mut participants = Vec::with_capacity(commitments.len());
@@ -156,7 +158,7 @@ impl<F: Ciphersuite> FrostSession<F> {
 
         let sum = sum_commitments(&participants);
         ensure(!F::Curve::is_identity(&sum), "the group commitment is the identity")?;
-        let negates_nonces = F::negates_nonces(&sum);
+        let negates_nonces = !F::is_representable(&sum);
         let group_commitment = if negates_nonces { -sum } else { sum };
         let challenge = F::challenge(&group_commitment, &key.public_key, message);
         Ok(Self { participants, group_commitment, negates_nonces, challenge })
@@ -248,6 +250,7 @@ fn sum_commitments<F: Ciphersuite>(signers: &[Participant<F>]) -> Point<F> {
 pub fn verify<F: Ciphersuite>(public_key: &[u8], message: &[u8], signature: &[u8]) -> Result<()> {
     let (commitment, response) = F::decode_signature(signature)?;
     let key = F::Curve::decode_nonzero(public_key)?;
+    ensure(F::is_representable(&key), NEGATED_KEY)?;
     let challenge = F::challenge(&commitment, &key, message);
     let expected = F::Curve::mul_add_g(&-challenge, &key, &response);
     ensure(expected == commitment, "the signature does not verify")

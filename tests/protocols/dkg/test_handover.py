@@ -263,7 +263,7 @@ def test_a_leaver_does_not_retire_on_an_outcome_of_another_key(reshare):
     forged = replace(outcome, points=other + outcome.points[point_size(world.curve) :])
 
     def after(offer):
-        stage, named = reshare(MEMBERS), outcome_digest(world.sid, offer)
+        stage, named = reshare(MEMBERS), outcome_digest(world.committee, offer)
         for j in MEMBERS:
             confirm = m.Confirm(world.identity(j).sign(named))
             stage.send(j, GUESTS, m.Done(named), confirm, m.Retire(), m.Retired(), offer)

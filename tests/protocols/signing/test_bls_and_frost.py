@@ -15,10 +15,16 @@ from adkg.protocols.signing.signer import Signer
 from adkg.schemes import registry, scheme
 from adkg.sim import messages
 from adkg.sim.messages import Invite, Partial, Reply, Request, Signature
-from tests.support.keys import BLS, FROST, flipped, made
+from tests.support.keys import BLS, flipped, made
+from tests.support.keys import FROST as RFC_FROST
 from tests.support.stage import Letter, Stage, World
 
 MESSAGE = b"pay 5 to carol"
+FROST = (*RFC_FROST, "secp256k1")
+
+
+def scheme_on(curve):
+    return "taproot" if curve == "secp256k1" else None
 
 
 class Signers(Stage):
@@ -58,7 +64,13 @@ class Signers(Stage):
         record = self.record
         for j in self.honest:
             [signed] = self.emitted(j, Signed)
-            adkg.verify_signature(record.curve, record.public_key, signed.signature, MESSAGE)
+            adkg.verify_signature(
+                record.curve,
+                record.public_key,
+                signed.signature,
+                MESSAGE,
+                scheme=scheme_on(record.curve),
+            )
         self.check_nonces()
         # An honest member that overspent would have been blamed, which fails any stage.
         assert not any(self.runners[j].inbox.flooders for j in self.honest)
@@ -87,7 +99,11 @@ class Signers(Stage):
             fresh_tag=lambda: self._tags.randbytes(32),
         )
         request = scheme.Request.of(MESSAGE)
-        await registry.find(record.curve, None, request).prepare(signer, request).program(node)
+        await (
+            registry.find(record.curve, scheme_on(record.curve), request)
+            .prepare(signer, request)
+            .program(node)
+        )
         return True
 
     def _take(self, sender, recipient, frame):

@@ -50,7 +50,7 @@ impl ClassParty {
         let curve = CurveName::parse(curve)?;
         on_class_curve!(curve, C => {
             let domain = Domain::parse::<C>(domain)?;
-            let parameters = Parameters { sid, n, t, k, domain, purpose: Purpose::Key };
+            let parameters = Parameters { sid, n, t, k, domain, purpose: Purpose::Key, keys: 1 };
             let keys = keys_of::<C>(&roster)?;
             let party = keygen::ClassParty::new(parameters, me, seed.copy()?, secret.get()?, keys)?;
             Ok(Self { curve, dealing_size: party.dealing_size(), party: Handle::new(party) })

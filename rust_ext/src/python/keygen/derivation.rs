@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use super::party::Party;
+use super::share_set::{Held, NewlyHeld};
 use super::sharing::{Share, with_shares};
 use crate::Result;
 use crate::curve::{Curve, Scalars, Twin};
@@ -14,7 +15,6 @@ use crate::keygen::{keys, refresh};
 use crate::primitives::handle::Handle;
 use crate::python::convert::{Messages, encode_each, received, slices};
 use crate::python::dispatch::{on_curves, on_key_curve, on_work_curve};
-use crate::python::secret::Secret;
 
 #[pyclass(frozen, module = "adkg.crypto")]
 pub struct Transcript(Handle);
@@ -94,14 +94,16 @@ impl Party {
         }))
     }
 
+    #[pyo3(signature = (dealers, evaluation, vectors=&[][..]))]
     fn key_message(
         &self,
         py: Python<'_>,
         dealers: Vec<usize>,
         evaluation: &Evaluation,
+        vectors: &[u8],
     ) -> Result<Vec<u8>> {
         on_curves!(self.curve, C, K => self.run(py, |party| {
-            party.key_message::<C, K>(&dealers, &evaluation.get::<C>()?)
+            party.key_message::<C, K>(&dealers, vectors, &evaluation.get::<C>()?)
         }))
     }
 
@@ -123,26 +125,32 @@ impl Party {
     }
 
     #[pyo3(signature = (evaluation, refreshing=None))]
-    fn key_share(&self, evaluation: &Evaluation, refreshing: Option<&Secret>) -> Result<Secret> {
-        let old = refreshing.map(Secret::get).transpose()?;
+    fn key_share(&self, evaluation: &Evaluation, refreshing: Option<Held>) -> Result<NewlyHeld> {
+        let old = refreshing.as_ref().map(Held::copies).transpose()?;
         on_work_curve!(self.curve, C => {
-            keys::key_share::<C>(&evaluation.get::<C>()?, old.as_deref()).map(Secret::from)
+            keys::key_shares::<C>(&evaluation.get::<C>()?, old.as_deref()).map(NewlyHeld::from)
         })
     }
 
     fn refreshed(
         &self,
+        py: Python<'_>,
         old: Vec<PyBackedBytes>,
         update: Vec<PyBackedBytes>,
     ) -> Result<Vec<Vec<u8>>> {
-        on_key_curve!(self.curve, K => refresh::refreshed::<K>(&slices(&old), &slices(&update)))
+        on_key_curve!(self.curve, K => py.detach(|| {
+            refresh::refreshed::<K>(self.parameters.n, &slices(&old), &slices(&update))
+        }))
     }
 
     fn update_between(
         &self,
+        py: Python<'_>,
         old: Vec<PyBackedBytes>,
         new: Vec<PyBackedBytes>,
     ) -> Result<Vec<Vec<u8>>> {
-        on_key_curve!(self.curve, K => refresh::update_between::<K>(&slices(&old), &slices(&new)))
+        on_key_curve!(self.curve, K => py.detach(|| {
+            refresh::update_between::<K>(&slices(&old), &slices(&new))
+        }))
     }
 }

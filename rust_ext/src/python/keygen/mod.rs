@@ -3,4 +3,5 @@
 pub mod coin;
 pub mod derivation;
 pub mod party;
+pub mod share_set;
 pub mod sharing;

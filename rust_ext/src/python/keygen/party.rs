@@ -61,13 +61,15 @@ impl Party {
             Some((n, k, domain)) => Some(Holders { n, k, domain: parse_domain(&domain)? }),
             None => None,
         };
+        let purpose = Purpose::parse(operation, batch, holders)?;
         let parameters = Parameters {
             sid,
             n: encryption_keys.len(),
             t,
             k,
             domain: parse_domain(domain)?,
-            purpose: Purpose::parse(operation, batch, holders)?,
+            purpose,
+            keys: if purpose.is_of_keys() { batch } else { 1 },
         };
         let mut party = party::Party::new(parameters, me, seed.copy()?, &slices(&encryption_keys))?;
         if let Some(salt) = salt {
@@ -75,6 +77,11 @@ impl Party {
         }
         let secrets = HandleGroup::default();
         Ok(Self { curve, parameters, party: secrets.hold(party), secrets })
+    }
+
+    #[getter]
+    fn keys(&self) -> usize {
+        self.parameters.keys
     }
 
     fn erase(&self) {

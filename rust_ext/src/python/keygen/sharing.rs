@@ -7,15 +7,15 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use super::party::Party;
+use super::share_set::Held;
 use crate::Result;
 use crate::curve::{Curve, SCALAR_SIZE, Scalars};
 use crate::keygen::dealing::{self, Payload};
-use crate::keygen::handover::{self, Endorsement};
+use crate::keygen::handover::Endorsement;
 use crate::keygen::layout::Layout;
 use crate::primitives::handle::Handle;
 use crate::python::convert::{Messages, received, slices};
 use crate::python::dispatch::{on_curves, on_work_curve};
-use crate::python::secret::Secret;
 
 #[pyclass(frozen, module = "adkg.crypto")]
 pub struct Dealing(Handle);
@@ -92,20 +92,17 @@ impl Party {
         }))
     }
 
-    fn hand_over(
-        &self,
-        py: Python<'_>,
-        share: &Secret,
-        endorsement: Endorsement,
-    ) -> Result<Vec<u8>> {
+    fn hand_over(&self, py: Python<'_>, share: Held, endorsement: Endorsement) -> Result<Vec<u8>> {
         on_work_curve!(self.curve, C => self.run(py, |party| {
-            party.hand_over::<C>(&*share.scalar::<C>()?, &endorsement)
+            let copies = share.copies()?;
+            let encoded: Vec<_> = copies.iter().map(|share| &share.expose()[..]).collect();
+            party.hand_over::<C>(&C::decode_secret_scalars(&encoded)?, &endorsement)
         }))
     }
 
     fn verify_holder(&self, py: Python<'_>, dealing: &Dealing, public_share: &[u8]) -> Result<()> {
-        on_curves!(self.curve, C, K => py.detach(|| {
-            handover::verify_holder::<C, K>(&*dealing.get::<C>()?, public_share)
+        on_curves!(self.curve, C, K => self.run(py, |party| {
+            party.verify_holder::<C, K>(&*dealing.get::<C>()?, public_share)
         }))
     }
 

@@ -14,6 +14,7 @@ use crate::python::dispatch::{CurveName, on_table};
 use crate::python::secret::Secret;
 use crate::schemes::frost::{self, Ciphersuite, NonceCommitment};
 use crate::schemes::frost_suites::{Ed25519Sha512, Ristretto255Sha512};
+use crate::schemes::taproot::Secp256k1Taproot;
 
 /// The table of the curves that have FROST, each with its ciphersuite.
 macro_rules! on_ciphersuite {
@@ -21,6 +22,7 @@ macro_rules! on_ciphersuite {
         on_table!($curve, $F => $body, [
             Ristretto255 => Ristretto255Sha512,
             Ed25519 => Ed25519Sha512,
+            Secp256k1 => Secp256k1Taproot,
         ])
     };
 }
@@ -97,7 +99,8 @@ impl FrostSession {
     fn sign(&self, member: usize, share: &Secret, nonces: &Nonces) -> Result<[u8; SCALAR_SIZE]> {
         let nonces = nonces.0.take()?;
         on_ciphersuite!(self.key.curve, F => {
-            let share = share.scalar::<<F as Ciphersuite>::Curve>()?;
+            type K = <F as Ciphersuite>::Curve;
+            let share = self.key.get::<K>()?.tweaked_share(&*share.scalar::<K>()?);
             self.get::<F>()?.sign(member, &share, nonces)
         })
     }

@@ -2,6 +2,7 @@
 
 pub mod bls;
 pub mod decryption;
+pub mod encodings;
 pub mod frost;
 pub mod shared_key;
 pub mod threshold_base;

@@ -37,4 +37,11 @@ impl SharedKey {
             Ok(Self { curve, key: Handle::new(key) })
         })
     }
+
+    fn tweaked(&self, negates: bool, offset: &[u8]) -> Result<Self> {
+        on_key_curve!(self.curve, K => {
+            let tweak = shared_key::Tweak { negates, offset: K::decode_scalar(offset)? };
+            Ok(Self { curve: self.curve, key: Handle::new(self.get::<K>()?.tweaked(tweak)?) })
+        })
+    }
 }

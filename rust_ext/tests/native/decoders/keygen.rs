@@ -2,18 +2,17 @@
 
 use adkg_native::algebra::domain::Domain;
 use adkg_native::curve::{Bls12381, Bls12381G2, Curve, Ed25519, Ristretto255, Secp256k1, Twin};
-use adkg_native::keygen::completion::{PublicShares, complete, verify_degree};
+use adkg_native::keygen::completion::{ValidShares, complete_each, verify_degree};
 use adkg_native::keygen::dealing::Dealing;
 use adkg_native::keygen::derivation::Derivation;
-use adkg_native::keygen::handover::verify_holder;
-use adkg_native::keygen::parameters::{Holders, Purpose};
+use adkg_native::keygen::parameters::{Holders, Parameters, Purpose};
 use adkg_native::keygen::randex::RandexCheck;
 use adkg_native::keygen::refresh::{refreshed, update_between};
 use adkg_native::primitives::commitment::Commitment;
 use adkg_native::primitives::identity::SIGNATURE_SIZE;
 
 use super::case::{Case, field, take_field};
-use crate::fixtures::ceremony::{Ceremony, held, received};
+use crate::fixtures::ceremony::{Ceremony, held, key_parameters, received};
 
 macro_rules! per_curve {
     ($($name:ident: $case:ident,)*) => {$(
@@ -107,7 +106,9 @@ fn handover_cases<C: Curve, K: Twin<C>>() -> [Case; 3] {
     // Member 1 adds the offset to its pad, and the other two have the ciphertexts.
     let dealing = Case::malleable(valid.clone(), move |bytes| {
         let dealing = good_dealing(&ceremony, 5, &[1, 4, 3], bytes);
-        dealing.is_some_and(|dealing| verify_holder::<C, K>(&dealing, &public_share).is_ok())
+        dealing.is_some_and(|dealing| {
+            ceremony.party(1).verify_holder::<C, K>(&dealing, &public_share).is_ok()
+        })
     });
     // The endorsement at the end is for the caller to check.
     let dealing = dealing.valid_when(move |bytes| {
@@ -118,7 +119,7 @@ fn handover_cases<C: Curve, K: Twin<C>>() -> [Case; 3] {
     let zeros = update_between::<K>(&same, &same).unwrap().concat();
     let update = Case::malleable(zeros.clone(), move |bytes| {
         let update: Vec<_> = bytes.chunks(K::POINT_SIZE).collect();
-        let new = refreshed::<K>(&points.each_ref().map(Vec::as_slice), &update);
+        let new = refreshed::<K>(4, &points.each_ref().map(Vec::as_slice), &update);
         new.inspect(|new| assert_eq!(new[0], points[0], "the key has changed")).is_ok()
     });
     let update = update.valid_when(move |bytes| {
@@ -185,7 +186,17 @@ pub fn key_messages() -> Vec<Case> {
         key_cases::<Ed25519, Ed25519>(Domain::Integers),
         key_cases::<Secp256k1, Secp256k1>(Domain::Integers),
     ];
-    cases.into_iter().flatten().collect()
+    let of_sets = [set_key_case::<Ed25519, Ed25519>(), set_key_case::<Bls12381, Bls12381G2>()];
+    cases.into_iter().flatten().chain(of_sets).collect()
+}
+
+fn set_key_case<C: Curve, K: Twin<C>>() -> Case {
+    let ceremony = Ceremony::<C>::of(Parameters { keys: 2, ..key_parameters([7; 32], 4, 1, 3) });
+    let transcript = ceremony.transcript();
+    Case::strict(ceremony.key_messages_in::<K>()[0].1.clone(), move |bytes| {
+        let valid = &mut ValidShares::<K>::new();
+        ceremony.party(4).verify_keys::<C, K>(&transcript, &[(1, bytes)], valid).is_empty()
+    })
 }
 
 /// A KEY message, and the public key followed by the public shares.
@@ -194,12 +205,12 @@ fn key_cases<C: Curve, K: Twin<C>>(domain: Domain) -> [Case; 2] {
     let ceremony = Ceremony::<C>::in_domain(domain, 4, 1, K_SHARES);
     let transcript = ceremony.transcript();
     let inbox = ceremony.key_messages_in::<K>();
-    let mut known = PublicShares::<K>::new();
+    let mut known = ValidShares::<K>::new();
     ceremony.party(4).verify_keys::<C, K>(&transcript, &received(&inbox), &mut known);
-    let points = K::encode_points(&complete::<K>(&known, domain, 4, K_SHARES).unwrap());
+    let points = K::encode_points(&complete_each::<K>(&known, domain, 4, K_SHARES).unwrap());
 
     let claim = Case::strict(inbox[0].1.clone(), move |bytes| {
-        let mut valid = PublicShares::<K>::new();
+        let mut valid = ValidShares::<K>::new();
         let culprits =
             ceremony.party(4).verify_keys::<C, K>(&transcript, &[(1, bytes)], &mut valid);
         assert_eq!(culprits, if valid.is_empty() { vec![1] } else { vec![] });

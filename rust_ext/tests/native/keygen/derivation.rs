@@ -1,7 +1,7 @@
 use adkg_native::Invalid;
 use adkg_native::curve::Curve;
 use adkg_native::keygen::derivation::Derivation;
-use adkg_native::keygen::keys::key_share;
+use adkg_native::keygen::keys::key_shares;
 use adkg_native::primitives::secret::Secret;
 
 use crate::fixtures::ceremony::{Ceremony, received};
@@ -27,7 +27,9 @@ fn good_keys_are_remembered_until_there_are_k<C: Curve>() {
 
 fn a_refresh_adds_the_old_share<C: Curve>() {
     let evaluation = [5.into(), 6.into()];
-    let old = Secret::from_scalar::<C>(&7.into());
-    let share = |old| *key_share::<C>(&evaluation, old).unwrap().to_scalar::<C>().unwrap();
+    let old = [Secret::from_scalar::<C>(&7.into())];
+    let share = |old: Option<&[Secret]>| {
+        *key_shares::<C>(&evaluation, old).unwrap()[0].to_scalar::<C>().unwrap()
+    };
     assert_eq!([share(None), share(Some(&old))], [5.into(), 12.into()]);
 }

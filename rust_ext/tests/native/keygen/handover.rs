@@ -4,8 +4,7 @@ use adkg_native::algebra::domain::Domain::{self, Integers, RootsOfUnity};
 use adkg_native::algebra::lagrange::Lagrange;
 use adkg_native::algebra::polynomial::dot;
 use adkg_native::curve::{Bls12381, Bls12381G2, Curve, Twin};
-use adkg_native::keygen::completion::{PublicShares, complete};
-use adkg_native::keygen::handover::verify_holder;
+use adkg_native::keygen::completion::{ValidShares, complete_each};
 use adkg_native::keygen::parameters::{Holders, Parameters, Purpose};
 use adkg_native::keygen::randex::RandexCheck;
 use adkg_native::keygen::transcript::Transcript;
@@ -47,11 +46,11 @@ fn assert_shares_of<C: Curve>(ceremony: &Ceremony<C>, secret: C::Scalar) {
     };
     assert!((0..=n - k).all(|first| from(first, k) == secret && from(first, k - 1) != secret));
 
-    let (mut known, claims) = (PublicShares::<C>::new(), ceremony.key_messages());
+    let (mut known, claims) = (ValidShares::<C>::new(), ceremony.key_messages());
     let party = ceremony.party(1);
     assert!(party.verify_keys::<C, C>(&transcript, &received(&claims[..k]), &mut known).is_empty());
     let expected: Vec<_> = [secret].iter().chain(&values).map(C::mul_g).collect();
-    assert_eq!(complete::<C>(&known, domain, n, k), Ok(expected));
+    assert_eq!(complete_each::<C>(&known, domain, n, k), Ok(expected));
 }
 
 fn carries_the_secret<C: Curve>(old: Domain, new: Domain) {
@@ -162,7 +161,7 @@ fn a_pledge_binds_the_commitment_the_dealer_and_the_ceremony<C: Curve>() {
     assert!(honest.ends_with(&ENDORSEMENT));
 
     let handover = |parameters, dealer, share| {
-        party(parameters, dealer).hand_over::<C>(&share, &ENDORSEMENT).unwrap()
+        party(parameters, dealer).hand_over::<C>(&[share], &ENDORSEMENT).unwrap()
     };
     let share = held::<C>(OLD, 1);
     let others = [
@@ -184,8 +183,9 @@ fn a_pledge_binds_the_commitment_the_dealer_and_the_ceremony<C: Curve>() {
 
 fn holders_are_told_apart<C: Curve, K: Twin<C>>() {
     let ceremony = reshare::<C>();
-    let is_of =
-        |dealer, bytes: &[u8]| verify_holder::<C, K>(ceremony.dealing(dealer), bytes).is_ok();
+    let is_of = |dealer, bytes: &[u8]| {
+        ceremony.party(1).verify_holder::<C, K>(ceremony.dealing(dealer), bytes).is_ok()
+    };
     for holder in 0..=OLD.n {
         let public_share = public::<K>(held::<C>(OLD, holder));
         assert!(
@@ -207,7 +207,7 @@ fn a_handover_in_g1_fits_only_its_holders_public_share_in_g2() {
 
 fn only_a_holder_hands_over<C: Curve>() {
     let ceremony = reshare::<C>();
-    assert!(ceremony.party(4).hand_over::<C>(&C::Scalar::ONE, &ENDORSEMENT).is_err());
+    assert!(ceremony.party(4).hand_over::<C>(&[C::Scalar::ONE], &ENDORSEMENT).is_err());
     for (dealer, claimed) in [(5, 4), (4, 5), (5, 6), (9, 10)] {
         assert!(ceremony.receive(1, claimed, ceremony.dealing(dealer).payload()).is_err());
     }

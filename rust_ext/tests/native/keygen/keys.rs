@@ -1,14 +1,14 @@
 use adkg_native::algebra::domain::Domain::{Integers, RootsOfUnity};
 use adkg_native::algebra::lagrange::Lagrange;
 use adkg_native::curve::{Bls12381, Bls12381G2, Curve, Twin};
-use adkg_native::keygen::completion::{PublicShares, complete};
+use adkg_native::keygen::completion::{PublicShares, ValidShares, complete};
 use adkg_native::keygen::randex::RandexCheck;
 use blstrs::Scalar;
 use ff::Field;
 use group::Group;
 
 use super::completion::{degree_in, degree_is, public_shares};
-use crate::fixtures::ceremony::{Ceremony, Inbox, received};
+use crate::fixtures::ceremony::{Ceremony, Inbox, of_only_key, received};
 use crate::support::{Torsion, scalars, shift_point, sorted, subsets};
 
 on_every_curve!(
@@ -27,17 +27,17 @@ fn verdict_in<C: Curve, K: Twin<C>>(
     ceremony: &Ceremony<C>,
     inbox: &Inbox,
 ) -> (Vec<usize>, PublicShares<K>) {
-    let (mut valid, transcript) = (PublicShares::<K>::new(), ceremony.transcript());
+    let (mut valid, transcript) = (ValidShares::<K>::new(), ceremony.transcript());
     let culprits = ceremony.party(1).verify_keys::<C, K>(&transcript, &received(inbox), &mut valid);
     assert!(inbox.iter().all(|(j, _)| valid.contains_key(j) != culprits.contains(j)));
-    (sorted(culprits), valid)
+    (sorted(culprits), of_only_key::<K>(valid))
 }
 
 /// A message with a sound proof, for a public share that is off by `error`.
 fn wrong_claim<C: Curve>(ceremony: &Ceremony<C>, j: usize, error: C::Scalar) -> (usize, Vec<u8>) {
     let mut evaluation = ceremony.evaluation(j);
     evaluation[0] += error;
-    (j, ceremony.party(j).key_message::<C, C>(&ceremony.dealers, &evaluation).unwrap())
+    (j, ceremony.party(j).key_message::<C, C>(&ceremony.dealers, &[], &evaluation).unwrap())
 }
 
 fn any_k_messages_give_every_public_share<C: Curve>() {
@@ -90,8 +90,9 @@ fn a_share_cannot_borrow_from_its_blinder<C: Curve>() {
 fn a_message_counts_for_one_sender_and_dealer_set<C: Curve>() {
     let ceremony = Ceremony::<C>::new(4, 1, 3);
     let (mut inbox, party) = (ceremony.key_messages(), ceremony.party(2));
-    inbox[1].1 = party.key_message::<C, C>(&[1, 2, 3], &ceremony.evaluation(2)).unwrap();
-    inbox[2].1 = party.key_message::<C, C>(&ceremony.dealers, &ceremony.evaluation(3)).unwrap();
+    inbox[1].1 = party.key_message::<C, C>(&[1, 2, 3], &[], &ceremony.evaluation(2)).unwrap();
+    inbox[2].1 =
+        party.key_message::<C, C>(&ceremony.dealers, &[], &ceremony.evaluation(3)).unwrap();
     inbox.extend([(0, inbox[0].1.clone()), (5, inbox[0].1.clone())]);
     assert_eq!(verdict(&ceremony, &inbox).0, [0, 2, 3, 5]);
 }
@@ -171,7 +172,9 @@ fn a_twin_that_is_absent_zero_or_matches_a_wrong_share_is_refused() {
     inbox[0].1.drain(..96);
     inbox[1].1[..96].copy_from_slice(&Bls12381G2::encode_point(&Group::identity()));
     let wrong = [Scalar::ONE; 2];
-    inbox[2].1 =
-        ceremony.party(3).key_message::<Bls12381, Bls12381G2>(&ceremony.dealers, &wrong).unwrap();
+    inbox[2].1 = ceremony
+        .party(3)
+        .key_message::<Bls12381, Bls12381G2>(&ceremony.dealers, &[], &wrong)
+        .unwrap();
     assert_eq!(verdict_in::<_, Bls12381G2>(&ceremony, &inbox).0, [1, 2, 3]);
 }

@@ -4,6 +4,7 @@ mod completion;
 mod dealing;
 mod derivation;
 mod handover;
+mod key_sets;
 mod keys;
 mod parameters;
 mod party;

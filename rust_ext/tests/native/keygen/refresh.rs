@@ -7,10 +7,10 @@ fn an_update_must_leave_the_key_as_it_is<K: Curve>() {
     let points = |values: [u64; 3]| values.map(|value| public::<K>(value.into()));
     let [old, update, new] = [[5, 6, 7], [0, 2, 4], [5, 8, 11]].map(points);
     let [old, update, new] = [&old, &update, &new].map(|all| all.each_ref().map(Vec::as_slice));
-    assert_eq!(refreshed::<K>(&old, &update).unwrap(), new);
+    assert_eq!(refreshed::<K>(2, &old, &update).unwrap(), new);
     assert_eq!(update_between::<K>(&old, &new).unwrap(), update);
     for wrong in [&new[..], &update[..2], &[], &[update[0], update[1], b"short"]] {
-        assert!(refreshed::<K>(&old, wrong).is_err());
+        assert!(refreshed::<K>(2, &old, wrong).is_err());
     }
 }
 

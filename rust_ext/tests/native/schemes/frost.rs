@@ -1,5 +1,5 @@
 //! FROST knows its group and its hashes only through `Ciphersuite`. These tests drive it with two
-//! suites on secp256k1 that the crate does not have.
+//! further suites on secp256k1.
 
 use adkg_native::algebra::domain::Domain;
 use adkg_native::curve::{Curve, Secp256k1};
@@ -60,8 +60,8 @@ impl Ciphersuite for EvenNonces {
         hash.bytes(message).to_scalar::<Secp256k1>()
     }
 
-    fn negates_nonces(commitment: &ProjectivePoint) -> bool {
-        Secp256k1::encode_point(commitment)[0] != EVEN
+    fn is_representable(point: &ProjectivePoint) -> bool {
+        Secp256k1::encode_point(point)[0] == EVEN
     }
 
     fn encode_signature(commitment: &ProjectivePoint, response: &Scalar) -> Vec<u8> {

@@ -2,6 +2,8 @@
 //!
 //! It shares no code with adkg: the frost crates read the files, sign and verify.
 
+mod taproot;
+
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::fs::read_to_string;
@@ -40,6 +42,11 @@ macro_rules! sign {
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
+    if let [mode, rest @ ..] = &arguments[..]
+        && mode == "taproot"
+    {
+        return taproot::join(rest);
+    }
     let [curve, message, public, secrets @ ..] = &arguments[..] else {
         return Err("usage: frost-signer CURVE MESSAGE PUBLIC_PACKAGE KEY_PACKAGE...".into());
     };
