@@ -162,9 +162,13 @@ class Record:
 
     def verify_descent(self, previous: "Record") -> None:
         """Raise unless the committee of `previous` passed its key on to this one."""
-        if self.is_set != previous.is_set:
-            number = previous.number if self.is_set else self.number
-            return self.key(number).verify_descent(previous.key(number))
+        if self.is_set and not previous.is_set:
+            raise UsageError(
+                f"{previous.place}: it is the record of one key, and says nothing of the others "
+                f"in {self.place}. Give that of the whole set, or verify one key against it."
+            )
+        if previous.is_set and not self.is_set:
+            return self.verify_descent(previous.key(self.number))
         if (self.number, self.public_keys) != (previous.number, previous.public_keys):
             raise self.invalid(f"its public key is not that of {previous.place}")
         if flaw := previous.flaw_in_successor(self.terms):

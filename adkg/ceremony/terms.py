@@ -87,8 +87,13 @@ def clean_key_name(name: str, place: str = Option("key")) -> str:
 def split_key_name(name: str) -> tuple[str, int | None]:
     """Key b of the set NAME is NAME/b."""
     set_name, slash, number = name.partition("/")
-    if not slash or not _KEY_NUMBER.fullmatch(number.strip()):
+    if not slash:
         return clean_key_name(name), None
+    if not _KEY_NUMBER.fullmatch(number.strip()):
+        raise UsageError(
+            f"{name[:80]!r} cannot name a key. After '/' comes the number of one key in its set, "
+            "as in default/7."
+        )
     return clean_key_name(set_name), int(number)
 
 

@@ -105,7 +105,7 @@ def _stakes(
     has_lost_share = False
     if stored_as and card:
         result = epochs.folder_of(home.key_folder(stored_as), ceremony.epoch)
-        has_lost_share = set_files.has_lost_share(result, ceremony.count)
+        has_lost_share = set_files.has_lost_share(result, ceremony.terms)
     is_card_used = card is not None and marks.used_by(home.path, card) == ceremony.fingerprint
     has_dealt = succession is not None and succession.is_authorised
     return Stakes(

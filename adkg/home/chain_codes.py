@@ -19,7 +19,7 @@ from adkg.home.home import Home
 FOLDER = "chain-codes"
 
 TOSS_AGAIN = (
-    "Nothing is lost: delete it and run `adkg xpub`, while enough other members to make k run "
+    "Nothing is lost: delete it and run `adkg xpub`, while k - 1 other members run "
     "`adkg xpub --offer`."
 )
 

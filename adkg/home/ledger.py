@@ -135,7 +135,7 @@ class Ledger:
     def _can_work_out_lost_share(self) -> bool:
         if self._seed_path() is None or not self._journal_path.exists():
             return False
-        return set_files.has_lost_share(self._epoch_folder, self.ceremony.count)
+        return set_files.has_lost_share(self._epoch_folder, self.ceremony.terms)
 
     def _load_farewell(self, record: Record) -> None:
         """A member whose farewell is lost has still retired, but has nothing left to hand out."""

@@ -17,12 +17,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from adkg.ceremony import files
+from adkg.ceremony.key import Key
 from adkg.crypto import Secret
 from adkg.errors import Option, UsageError, WrongPassphrase
-from adkg.home import chain_codes, changeover, epochs, passphrase_text, storage, usage
+from adkg.home import chain_codes, changeover, epochs, passphrase_text, results, storage, usage
 from adkg.home.home import Home, share_context
 from adkg.home.identity import Identity
-from adkg.home.pool import DiskPool, emptied_pools, pools_in
+from adkg.home.pool import DiskPool, PoolFolder, emptied_pools, pools_in
 from adkg.home.unlocking import Passphrase, unlock
 
 _LARGEST_COPY = 4096
@@ -82,6 +83,9 @@ def _open_as_changed(home: Home, passphrase: str) -> bool:
 
 def _begin(home: Home, passphrase: str) -> None:
     _clear_copies(home)
+    for folder in _epoch_folders(home):
+        if not _is_erased(folder / "share.json"):
+            results.unseal(home, folder)  # A damaged shares.bin needs a backup of today's.
     old = home.unlock()
     identity, keys = Identity.create(old.identity, passphrase)
     changeover.write_old_key(home.path, old=old.storage, new=keys.storage)
@@ -114,13 +118,19 @@ def _seal_pools(home: Home, folder: Path) -> None:
         with emptied_pools(folder):
             return
     keys = home.unlock()
-    for found in pools_in(folder):
-        pool = DiskPool(folder, home.key_in(folder, found.number), keys.storage, keys.old_storage)
+    for key in _keys_with_pools(home, folder):
+        pool = DiskPool(folder, key, keys.storage, keys.old_storage)
         for id in pool.ids():
             if presignature := pool.load(id):
                 pool.update(presignature)
             else:
                 pool.discard(id)
+
+
+def _keys_with_pools(home: Home, folder: Path) -> list[Key]:
+    """A folder whose number is that of no key is somebody's copy."""
+    count = epochs.read_record(folder).count
+    return [home.key_in(folder, pool.number) for pool in pools_in(folder) if pool.number <= count]
 
 
 def _opened_secrets(home: Home) -> list[tuple[Path, bytes, Secret]]:
@@ -162,7 +172,7 @@ def _is_erased(path: Path) -> bool:
 def _clear_copies(home: Home) -> None:
     """Shred the sealed drafts that crashes have left. A person's copy is theirs to move."""
     epoch_folders = _epoch_folders(home)
-    pools = {pool.path for folder in epoch_folders for pool in pools_in(folder)}
+    pools = {pool.path for folder in epoch_folders for pool in _own_pools(home, folder)}
     found = {*home.path.iterdir()}
     for folder in (
         home.path / "cards",
@@ -186,6 +196,13 @@ def _clear_copies(home: Home) -> None:
         drafts.append(path)
     for path in drafts:
         storage.shred(path)
+
+
+def _own_pools(home: Home, folder: Path) -> list[PoolFolder]:
+    """Their keys are opened now, so that damage stops the change before it begins."""
+    if _is_erased(folder / "share.json"):
+        return pools_in(folder)
+    return [PoolFolder(folder, key.record.number) for key in _keys_with_pools(home, folder)]
 
 
 def _is_sealed(path: Path) -> bool:

@@ -52,17 +52,20 @@ def write_share(home: Home, folder: Path, *, record: Record, index: int, share: 
         # After a crash in between, no share.json may be left that opens an earlier shares.bin.
         storage.shred(folder / "share.json")
         stored = Secret.random()
-        set_files.write_shares(folder, share, key=stored)
+        set_files.write_shares(folder, record.terms, share, key=stored)
     else:
         stored = share
     home.write_secret(folder / "share.json", share_context(record, index), stored)
 
 
-def read_share(home: Home, folder: Path) -> Held:
-    """The share, or all those of a set, checked against the public shares."""
+def read_share(home: Home, folder: Path, whole: Record | None = None) -> Held:
+    """The share, or all those of a set, checked against the public shares.
+
+    Given the `whole` record of that epoch, it does without the folder's keys.bin.
+    """
     first = home.key_in(folder)
     held = unseal(home, folder)
-    check_shares(set_files.read_whole(folder, first.record), first.index, held)
+    check_shares(whole or set_files.read_whole(folder, first.record), first.index, held)
     return held
 
 
@@ -72,7 +75,7 @@ def unseal(home: Home, folder: Path) -> Held:
     if first.record.count == 1:
         return first.unseal()
     key = home.read_secret(folder / "share.json", share_context(first.record, first.index))
-    return set_files.read_shares(folder, first.record.count, key)
+    return set_files.read_shares(folder, first.record.terms, key)
 
 
 def record_path(folder: Path) -> Path:

@@ -14,6 +14,7 @@ from adkg.ceremony import files
 from adkg.ceremony.points import Position
 from adkg.ceremony.record import Record
 from adkg.ceremony.sizes import DIGEST_SIZE
+from adkg.ceremony.terms import Terms
 from adkg.crypto import InvalidData, Secret, ShareSet
 from adkg.errors import Option, UsageError
 from adkg.home import damage, storage
@@ -75,9 +76,9 @@ def read_whole(folder: Path, first: Record) -> Record:
     raise _damaged(keys_path(folder), COPY_KEYS)
 
 
-def write_shares(folder: Path, shares: ShareSet, key: Secret) -> None:
+def write_shares(folder: Path, terms: Terms, shares: ShareSet, key: Secret) -> None:
     sealed = shares.seal(key)
-    storage.write(shares_path(folder), _SHARES_MAGIC + sha256(sealed).digest() + sealed)
+    storage.write(shares_path(folder), _shares_head(terms, sealed) + sealed)
 
 
 def read_share(folder: Path, number: int, key: Secret) -> Secret:
@@ -86,32 +87,45 @@ def read_share(folder: Path, number: int, key: Secret) -> Secret:
     try:
         return ShareSet.unseal_share(key, number, sealed)
     except InvalidData:
-        raise _damaged(shares_path(folder), damage.ASK_STATUS) from None
+        raise _does_not_open(folder) from None
 
 
-def read_shares(folder: Path, count: int, key: Secret) -> ShareSet:
+def read_shares(folder: Path, terms: Terms, key: Secret) -> ShareSet:
     try:
-        return ShareSet.unseal(key, read_sealed_shares(folder, count))
+        return ShareSet.unseal(key, read_sealed_shares(folder, terms))
     except InvalidData:
-        raise _damaged(shares_path(folder), damage.ASK_STATUS) from None
+        raise _does_not_open(folder) from None
 
 
-def read_sealed_shares(folder: Path, count: int) -> bytes:
+def read_sealed_shares(folder: Path, terms: Terms) -> bytes:
     """All that can be known of them without the passphrase."""
-    size = count * ShareSet.SEALED_SIZE
+    size = terms.count * ShareSet.SEALED_SIZE
     data = _read(shares_path(folder), 0, _SHARES_START + size + 1)
     sealed = data[_SHARES_START:]
-    if len(sealed) != size or not data.startswith(_SHARES_MAGIC + sha256(sealed).digest()):
+    if len(sealed) != size or not data.startswith(_shares_head(terms, sealed)):
         raise _damaged(shares_path(folder), damage.ASK_STATUS)
     return sealed
 
 
-def has_lost_share(folder: Path, count: int) -> bool:
+def has_lost_share(folder: Path, terms: Terms) -> bool:
     """Whether this member's share, or those of its set, are missing or damaged."""
     if damage.fault_of(folder / "share.json", damage.read_sealed):
         return True
-    return count > 1 and bool(
-        damage.fault_of(shares_path(folder), lambda _: read_sealed_shares(folder, count))
+    return terms.count > 1 and bool(
+        damage.fault_of(shares_path(folder), lambda _: read_sealed_shares(folder, terms))
+    )
+
+
+def _shares_head(terms: Terms, sealed: bytes) -> bytes:
+    """It names the ceremony, so that another epoch's file shows without the passphrase."""
+    return _SHARES_MAGIC + sha256(terms.sid() + sealed).digest()
+
+
+def _does_not_open(folder: Path) -> UsageError:
+    return UsageError(
+        f"{shares_path(folder)}: share.json does not open it, so it is damaged, or of another "
+        "epoch or member. Restore both files from one backup of this epoch. Without one, a reshare "
+        "gives this member new shares."
     )
 
 

@@ -72,7 +72,7 @@ class Succession:
             return None
         self._home.unlock()  # A wrong passphrase must not get the advice for a damaged share.
         try:
-            return results.read_share(self._home, self._previous_folder)
+            return results.read_share(self._home, self._previous_folder, self._previous)
         except files.Unreadable:
             raise
         except UsageError as error:
@@ -230,7 +230,7 @@ class Succession:
         previous = self._previous
         if own.public_key != previous.public_key:
             cause = f"this home has another key named {name!r}"
-        elif with_share and not _vouches_for(own, previous):
+        elif with_share and not _vouches_for(set_files.read_whole(newest, own), previous):
             cause = f"its share of epoch {own.epoch} cannot be traced to epoch {previous.epoch}"
         else:
             return
@@ -285,6 +285,8 @@ class Succession:
 
 def _vouches_for(own: Record, later: Record) -> bool:
     """Whether more than t members of `own` signed `later`, or passed the key straight on to it."""
+    if own.public_keys != later.public_keys:
+        return False
     signers = {later.identity_keys[j - 1] for j in later.signers}
     if len(signers.intersection(own.identity_keys)) > own.faults:
         return True

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from adkg.ceremony.record import Record
-from adkg.errors import AdkgError, UsageError
+from adkg.errors import AdkgError, Option, UsageError
 from adkg.home import chain_codes
 from adkg.home.home import Home
 from adkg.home.keys import checked_key
@@ -15,6 +15,7 @@ from adkg.node.host import Host
 from adkg.node.key_session import Errand, KeySession, Network, signer_of
 from adkg.node.tasks import Work, check_seconds, linger_after
 from adkg.protocols.runtime.events import Event
+from adkg.protocols.runtime.session import Entry
 from adkg.protocols.signing import chain_code
 from adkg.protocols.signing.chain_code import Served, Tossed
 from adkg.schemes.bip32 import ExtendedKey, require_curve
@@ -31,9 +32,12 @@ def stored_xpub(home: Home, record: Record, network: str = MAINNET) -> ExtendedK
     require_curve(record.curve)
     code = chain_codes.read(home, record.public_key)
     if code is None:
+        which = f" for key {record.number} of the set" if record.count > 1 else ""
         raise UsageError(
             f"{home.path}: this member lacks the key's chain code, which derived keys need. Run "
-            f"`adkg xpub` once, while at least {record.threshold - 1} other members do too."
+            f"`adkg xpub` once{which}, with the same ",
+            Option("key"),
+            f", while at least {record.threshold - 1} other members do too.",
         )
     return ExtendedKey(version=version, chain_code=code, public_key=record.public_key)
 
@@ -88,6 +92,8 @@ class ChainCodeRun:
             needed=self.record.threshold,
             doing="Sharing the chain code",
             mismatch="it is using this key for something else. Ask it to run `adkg xpub`",
+            store=self,
+            hint=" Members who have the chain code already must run `adkg xpub --offer`.",
         )
         self._session = KeySession(self._home, self._key, signer, errand, self._network)
 
@@ -104,16 +110,22 @@ class ChainCodeRun:
             if self.is_known:
                 chain_codes.write_holders(self._home, self.record.public_key, self._holders)
 
-    def _observe(self, event: Event) -> None:
-        match event:
-            case Tossed(code):
-                chain_codes.write(self._home, self.record.public_key, code)
+    def replay(self) -> list[Entry]:
+        return []
+
+    def commit(self, entry: Entry | None, events: list[Event]) -> None:
+        """As the session's store, so that it is on disk before this member says that it has it."""
+        for event in events:
+            if isinstance(event, Tossed):
+                chain_codes.write(self._home, self.record.public_key, event.chain_code)
                 self.is_known = True
-            case Served(member):
-                self._holders.add(self.record.identity_keys[member - 1])
-                if member == self._key.index:
-                    self._share.erase()
-                    self._session.finished.set()
+
+    def _observe(self, event: Event) -> None:
+        if isinstance(event, Served):
+            self._holders.add(self.record.identity_keys[event.member - 1])
+            if event.member == self._key.index:
+                self._share.erase()
+                self._session.finished.set()
 
 
 async def xpub(

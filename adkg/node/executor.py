@@ -61,4 +61,5 @@ class Threads:
         self._last_said = time.monotonic()
         done = self._done[progress.stage]
         attempts = max(1, math.ceil(done / progress.total))  # Each takes as many jobs again.
-        log.info(f"{progress.stage}, {done} of {attempts * progress.total} done.")
+        counted = f", {done} of {attempts * progress.total} done" if progress.total > 1 else ""
+        log.info(f"{progress.stage}{counted}.")

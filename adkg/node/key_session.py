@@ -27,7 +27,7 @@ from adkg.node.host import USUAL, Host, HostedSession, HostOptions
 from adkg.node.tasks import Work, for_ever
 from adkg.node.waiting import LOOK_SECONDS, LOOKS_PER_REMINDER, Waiting
 from adkg.protocols.runtime.events import Blame, Event
-from adkg.protocols.runtime.session import Program, Purpose, Session
+from adkg.protocols.runtime.session import Program, Purpose, Session, Store
 from adkg.protocols.signing.pool import Allocator
 from adkg.protocols.signing.presigned.presigning import Stored
 from adkg.protocols.signing.presigned.roll import Attempted, RestartedTooOften
@@ -88,6 +88,9 @@ class Errand:
     doing: str
     mismatch: str
     """What to say of a member who is using the same key for something else."""
+    store: Store | None = None
+    hint: str = ""
+    """Follows each line that says who is awaited."""
 
     @property
     def or_fewer(self) -> str:
@@ -140,6 +143,7 @@ class KeySession:
             committee=replace(self._signer.committee, sid=errand.sid),
             me=me,
             program=errand.program,
+            store=errand.store,
             purpose=Purpose("key", lambda: self._signer.key_name, self._explain),
         )
         options = self._network.options
@@ -189,7 +193,8 @@ class KeySession:
             if self.finished.is_set() or not is_idle:
                 return None
             members = range(1, self._record.n + 1)
-            return waiting.for_quorum(self._errand.needed, members, self._errand.or_fewer)
+            awaited = waiting.for_quorum(self._errand.needed, members, self._errand.or_fewer)
+            return awaited and awaited + self._errand.hint
 
         await waiting.report(line, log.info)
 

@@ -32,6 +32,8 @@ def address(
         if write is not _ethereum:
             _require_network(extended, network)
         public_key = extended.derive(() if path is None else path).public_key
+    elif not isinstance(key, bytes | bytearray | memoryview):
+        raise UsageError(f"a {type(key).__name__} has no address. Give a `public_key` or an xpub.")
     elif path is None:
         public_key = compressed_key(secp256k1.CURVE, key)
     else:
@@ -45,6 +47,8 @@ def address(
 
 def descriptor(xpub: str, kind: str, *, change: bool = False) -> str:
     """Of the addresses at 0/0, 0/1 and so on, or with `change` at 1/0, 1/1 and so on."""
+    if not isinstance(xpub, str):
+        raise UsageError("a descriptor needs the chain code. Give the key's xpub, as text.")
     function = _DESCRIPTORS[_resolve_kind(kind, _DESCRIPTORS)]
     key = ExtendedKey.from_text(xpub)
     origin = "" if key.depth else f"[{key.fingerprint.hex()}]"

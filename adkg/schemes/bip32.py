@@ -87,7 +87,10 @@ class ExtendedKey:
             raise InvalidData("its checksum fails, so it is mistyped")
         version, depth, parent, index, chain_code, public_key = _LAYOUT.unpack(data)
         if not any(version == network.xpub_version for network in NETWORKS.values()):
-            raise InvalidData("it is not an xpub or a tpub")
+            is_private = public_key[0] == 0
+            raise InvalidData(
+                "it is not an xpub or a tpub" + (", but a SECRET key" if is_private else "")
+            )
         if depth == 0 and (parent, index) != (_NO_PARENT, 0):
             raise InvalidData("it is a root, and yet has a parent")
         uncompressed_key(public_key)  # It raises unless that is a key.

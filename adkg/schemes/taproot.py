@@ -27,6 +27,8 @@ def _merkle_root(request: Request) -> bytes:
     root = request.options.get("merkle_root")
     if root is None:
         return NO_SCRIPTS
+    if isinstance(root, str):
+        raise UsageError(Option("merkle_root"), " is text. Give bytes, as from bytes.fromhex.")
     if len(root) != DIGEST_SIZE:
         raise UsageError(
             Option("merkle_root"),

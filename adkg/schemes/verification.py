@@ -65,7 +65,10 @@ def _verify(
     try:
         chosen.verify(curve, public_key, signature, request)
     except InvalidData as error:
-        raise AdkgError(
-            f"the signature is not valid: {error}. Check the curve, the public key and the exact "
-            "bytes of the message."
-        ) from None
+        advice = "Check the curve, the public key and the exact bytes of the message."
+        if "path" in chosen.options:
+            advice += (
+                f" It was checked as {chosen.title}: the scheme, path and Merkle root must be the "
+                "signers'. One of BIP 340 or Taproot has 64 bytes, with no sighash byte."
+            )
+        raise AdkgError(f"the signature is not valid: {error}. {advice}") from None

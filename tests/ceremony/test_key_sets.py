@@ -114,7 +114,9 @@ def test_a_chain_is_of_whole_sets_or_of_one_key(made, whole):
     assert verify_chain([later, whole])[-1].is_set
     for chain in ([whole.key(3), later.key(3)], [whole, later.key(3)], [whole.key(3), later]):
         assert [record.public_key for record in verify_chain(chain)] == [made.public_keys[2]] * 2
-        chain[1].verify(chain[0])
+    later.key(3).verify(whole)
+    with pytest.raises(UsageError, match="says nothing of the others"):
+        later.verify(whole.key(3))
     with pytest.raises(AdkgError, match="different keys"):
         verify_chain([whole.key(2), later.key(3)])
     with pytest.raises(AdkgError, match="its public key is not that of"):

@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+from contextlib import suppress
 
 import pytest
 from embit import ec
@@ -10,6 +11,7 @@ from embit.bip32 import HDKey
 import adkg
 from adkg import Home, UsageError
 from adkg.crypto import digest
+from adkg.home import chain_codes
 from adkg.home.inspection import inspect
 from adkg.home.keys import describe_keys, discard_pools
 from adkg.home.pool import pools_in
@@ -200,3 +202,22 @@ def test_each_key_of_a_set_has_a_pool_that_a_refresh_erases(set_homes):
     assert discard_pools(set_homes[1], "default/2") == discard_pools(set_homes[2], "default") == 1
     virtually(refreshing(home.record(), set_homes).complete())
     assert not list(home.path.rglob("*.stamp"))
+
+
+def test_a_member_says_that_it_has_it_only_once_it_is_stored(homes, monkeypatch):
+    write = chain_codes.write
+
+    def fail_at_the_last(home, *arguments):
+        if home is homes[3]:
+            raise UsageError("the disk is full")
+        write(home, *arguments)
+
+    async def attempt(home, **options):
+        with suppress(UsageError):
+            return await adkg.xpub(home, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(chain_codes, "write", fail_at_the_last)
+        first = together(homes, attempt)
+    assert first[3] is None
+    assert xpub_of(*homes) == first[0]

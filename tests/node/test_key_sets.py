@@ -103,7 +103,7 @@ def test_using_one_key_reads_no_other(world):
     assert home.key("default/2").export(secret=True) == expected
     with pytest.raises(UsageError, match=r"keys\.bin: the file is damaged"):
         home.key("default/3")
-    with pytest.raises(UsageError, match=r"shares\.bin: the file is damaged"):
+    with pytest.raises(UsageError, match=r"shares\.bin: share\.json does not open it"):
         home.key("default/1").secret_share()
 
 
@@ -178,3 +178,39 @@ def test_a_set_plans_no_computation(world):
 
     with pytest.raises(UsageError, match="it plans a key set"):
         virtually(adkg.mpc.run(world.homes[4], world.ceremony, program))
+
+
+def test_the_shares_of_another_epoch_or_member_are_named(world):
+    a, b, c, _ = world.homes.values()
+    old = set_files.shares_path(a.epoch_folder(None)).read_bytes()
+    virtually(refreshing(a.record(), [a, b, c]).complete(1, 2, 3))
+    path = set_files.shares_path(a.epoch_folder(None))
+    path.write_bytes(old)
+    assert [flaw.file for flaw in inspect(a)] == [str(path)]
+    shutil.copy(set_files.shares_path(b.epoch_folder(None)), path)
+    with pytest.raises(UsageError, match="of another epoch or member"):
+        a.key("default/2").secret_share()
+
+
+def test_damaged_shares_keep_their_passphrase(world):
+    home = world.homes[1]
+    path = set_files.shares_path(home.epoch_folder(None))
+    path.write_bytes(flipped(path.read_bytes()))
+    with pytest.raises(UsageError, match=r"shares\.bin"):
+        adkg.change_passphrase(home, "new horse")
+    Home(home.path).unlock()
+
+
+def test_a_folder_named_like_the_pool_of_no_key_does_not_stop_a_new_passphrase(world):
+    home = world.homes[1]
+    (home.epoch_folder(None) / "presignatures-20261231").mkdir()
+    adkg.change_passphrase(home, "new horse")
+    assert not (home.path / "old-key.json").exists()
+
+
+def test_a_refresh_does_without_the_old_table_of_keys(world):
+    a, b, c, _ = world.homes.values()
+    change = refreshing(a.record(), [a, b, c])
+    set_files.keys_path(b.epoch_folder(None)).unlink()
+    virtually(change.complete(1, 2, 3))
+    assert b.record().epoch == 1

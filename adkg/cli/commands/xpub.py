@@ -39,6 +39,7 @@ def xpub(
     resolve_network(network)
     opened = open_home(home, passphrase_file)
     run = ChainCodeRun(opened, key, network_of(listen, peers), offer=offer)
+    _warn_if_test(run.record.test)
     run_session(run, linger)
     if not run.is_known:
         raise AdkgError("interrupted with no chain code yet. It is safe to run again.")

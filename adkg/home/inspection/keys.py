@@ -106,11 +106,11 @@ def _examine_share(survey: Survey, epoch: Epoch, run: Run | None, successor: Run
         survey.read(path, damage.read_sealed, remedy)
     else:
         survey.add(path, "the share is missing", remedy)
-    if is_there and epoch.record and (count := epoch.record.count) > 1:
+    if is_there and epoch.record and (terms := epoch.record.terms).count > 1:
         # The two files belong together, so the same remedy is for both.
         remedy = remedy.replace("move it out", "move share.json out")
         path = set_files.shares_path(epoch.folder)
-        survey.read(path, lambda _: set_files.read_sealed_shares(epoch.folder, count), remedy)
+        survey.read(path, lambda _: set_files.read_sealed_shares(epoch.folder, terms), remedy)
 
 
 def _examine_farewell(survey: Survey, epoch: Epoch, record: Record, run: Run | None) -> None:
