@@ -11,6 +11,7 @@ from adkg.errors import AdkgError, UsageError, WrongPassphrase
 TYPE_CHECKING = False  # While `typing` is imported, a command cannot catch Ctrl-C yet.
 
 if TYPE_CHECKING:
+    from adkg.ceremony.beacon import DrandRound
     from adkg.ceremony.card import Card
     from adkg.ceremony.ceremony import Ceremony
     from adkg.ceremony.key import Key
@@ -41,6 +42,7 @@ __all__ = [
     "Card",
     "Ceremony",
     "Combined",
+    "DrandRound",
     "Home",
     "Key",
     "Partial",
@@ -80,6 +82,7 @@ __all__ = [
 _MODULES = {
     "Card": "ceremony.card",
     "Ceremony": "ceremony.ceremony",
+    "DrandRound": "ceremony.beacon",
     "Home": "home.home",
     "Key": "ceremony.key",
     "Record": "ceremony.record",

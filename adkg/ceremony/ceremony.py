@@ -51,6 +51,7 @@ class Ceremony:
         self.curve = terms.curve
         self.key = terms.key
         self.count = terms.count
+        self.beacon = terms.beacon
         self.method = terms.method
         self.dispersal = terms.dispersal
         self.operation = terms.operation
@@ -131,6 +132,7 @@ class Ceremony:
             ) from None
 
     def to_dict(self) -> dict[str, object]:
+        public_key = self.previous.public_key if self.previous else None
         return {
             "fingerprint": self.fingerprint,
             "key": self.key,
@@ -146,6 +148,7 @@ class Ceremony:
             "absent": self.absent,
             "sole_successor": self.sole_successor,
             "warnings": self.warnings(),
+            **(self.beacon.to_dict(public_key) if self.beacon else {}),
         }
 
     def describe(self) -> str:
@@ -160,6 +163,8 @@ class Ceremony:
             if self.operation == RESHARE:
                 lines += describe_handover(old, self.terms)
         lines.append(self.terms.in_words())
+        if self.beacon and old:
+            lines.append(f"Its chain hash stays {self.beacon.chain_hash(old.public_key).hex()}.")
         lines += [f"Warning: {warning}" for warning in self.warnings()]
         return "\n".join(lines)
 
@@ -168,7 +173,8 @@ class Ceremony:
         found: list[str | None] = []
         if old := self.previous:
             found += [*identity_warnings(old, self.terms), fork_warning(old, self.terms)]
-        found += [cheating_warning(self.committee), attendance_warning(self.committee)]
+        if not self.beacon:  # A beacon never presigns.
+            found += [cheating_warning(self.committee), attendance_warning(self.committee)]
         return [warning for warning in found if warning]
 
     def verify_class_keys(self) -> None:

@@ -28,7 +28,7 @@ MAX_SET_FILE = 128 * MIB
 """For those of a key set, which have a `count` and grow with it."""
 
 VERSION = 1
-_VERSION_WITH = {"sole_successor": 2, "dispersal": 3, "count": 4}
+_VERSION_WITH = {"sole_successor": 2, "dispersal": 3, "count": 4, "use": 5}
 """The fields of a ceremony file or a record that earlier versions know nothing of."""
 
 FRESH_COPY = "Get a fresh copy of the file."

@@ -59,6 +59,7 @@ class Key:
             exported["domain"] = record.domain
         if record.count > 1:
             exported |= {"count": record.count, "number": record.number}
+        exported |= record.describe_use()
         if record.test:
             exported["test"] = True
         if secret:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from adkg.ceremony.beacon import BEACON_CURVE, Beacon, check_beacon_key, least_threshold
 from adkg.ceremony.card import Card
 from adkg.ceremony.ceremony import Ceremony, check_capacity
 from adkg.ceremony.count import resolve_count
@@ -50,6 +51,8 @@ def plan(
     sole_successor: bool = False,
     dispersal: bool | None = None,
     count: int | None = None,
+    beacon: int | None = None,
+    genesis_time: int | None = None,
 ) -> Ceremony:
     """A new ceremony among these cards, or card files. Members are numbered in the order given.
 
@@ -64,6 +67,10 @@ def plan(
     a ceremony, or read its record.
 
     A `count` above 1 makes a set of so many keys, which is refreshed and reshared as a whole.
+
+    With `beacon`, the key signs only a round every so many seconds, from the Unix time
+    `genesis_time`, which is by default now. It is on bls12-381-g2, and k is at least, and by
+    default, (n + t) // 2 + 1. A refresh or a reshare keeps all of that.
     """
     previous = _previous_record(refresh, reshare)
     is_refresh = refresh is not None
@@ -73,7 +80,8 @@ def plan(
         )
 
     # The settings come first, so that a mistake in them is found before any card is read.
-    curve = _choose_curve(curve, previous)
+    beacon_terms = _choose_beacon(beacon, genesis_time, previous)
+    curve = _choose_curve(curve, previous, BEACON_CURVE if beacon_terms else "ristretto255")
     if domain is None:
         domain = previous.domain if previous else INTEGERS
     domain = resolve_domain(domain, curve)
@@ -81,6 +89,9 @@ def plan(
         _check_refresh_keeps(previous, faults=t, threshold=k, domain=domain)
         t = previous.faults
         k = previous.threshold
+    elif beacon_terms and k is None:
+        t, _ = resolve_thresholds(len(cards), t, None)
+        k = least_threshold(len(cards), t)
     else:
         t, k = resolve_thresholds(len(cards), t, k)
     method = resolve_method(method, curve, len(cards))
@@ -98,6 +109,8 @@ def plan(
         count = previous.count
     else:
         raise _cannot_change(previous, "count", count, "Drop it: a set stays whole.")
+    if beacon_terms:
+        check_beacon_key(n=len(cards), t=t, k=k, curve=curve, count=count)
 
     loaded, places = _load_cards(cards)
     if is_class_group:
@@ -136,6 +149,7 @@ def plan(
         class_roster=ClassRoster.of(loaded) if is_class_group else None,
         dispersal=resolve_dispersal(dispersal, method, len(loaded)),
         count=count,
+        beacon=beacon_terms,
     )
     check_capacity(terms, previous)
     return Ceremony(terms, loaded, previous=previous)
@@ -166,9 +180,43 @@ def _previous_record(
     return record
 
 
-def _choose_curve(asked: str | None, previous: Record | None) -> str:
+def _choose_beacon(
+    period: int | None, genesis_time: int | None, previous: Record | None
+) -> Beacon | None:
+    if previous:
+        _check_keeps_beacon(previous, period, genesis_time)
+        return previous.beacon
+    if period is not None:
+        return Beacon.planned(period, genesis_time)
+    if genesis_time is not None:
+        raise UsageError(
+            Option("genesis_time"), " is only for a ", Option("beacon"), ". Add that, or drop it."
+        )
+    return None
+
+
+def _check_keeps_beacon(previous: Record, period: int | None, genesis_time: int | None) -> None:
+    """A key that had no use may have signed any round already, so it cannot become a beacon."""
+    kept = previous.beacon
+    if kept is None:
+        state = "is not a beacon"
+    else:
+        state = f"has a round every {kept.period} s from Unix time {kept.genesis_time}"
+    for option, asked, held in (
+        ("beacon", period, kept.period if kept else None),
+        ("genesis_time", genesis_time, kept.genesis_time if kept else None),
+    ):
+        if asked not in (None, held):
+            raise UsageError(
+                Option(option),
+                f" {asked!r:.40}: the key of {previous.place} {state}, and that never changes. "
+                "Drop it, or make a new key.",
+            )
+
+
+def _choose_curve(asked: str | None, previous: Record | None, usual: str) -> str:
     if previous is None:
-        return resolve_curve("ristretto255" if asked is None else asked)
+        return resolve_curve(usual if asked is None else asked)
     curve = resolve_curve(asked) if asked else asked
     if curve not in (None, previous.curve):
         raise _cannot_change(previous, "curve", curve, "Make a new key.")

@@ -95,6 +95,7 @@ class Record:
         self.method = terms.method
         self.epoch = terms.epoch
         self.sole_successor = terms.sole_successor
+        self.beacon = terms.beacon
         self.test = terms.test
         """The key comes from the simulator, and anyone can work out its secret."""
         self.fingerprint = terms.sid().hex()
@@ -138,6 +139,10 @@ class Record:
                 f"{self.place}: it is the record of a set of {self.count} keys. Give that of one "
                 f"key, as from `adkg export --format record --key {self.terms.key}/1`."
             )
+
+    def describe_use(self) -> dict[str, object]:
+        """The fields that a JSON output gains if the key has a use."""
+        return self.beacon.to_dict(self.public_key) if self.beacon else {}
 
     @property
     def signers(self) -> list[int]:
@@ -191,7 +196,7 @@ class Record:
             return f"its epoch, {terms.epoch}, does not follow {self.epoch}, that of {self.place}"
         if terms.transition.previous != self.digest():
             return f"it continues from another record than {self.place}"
-        kept = ["curve", "test", "count"]
+        kept = ["curve", "test", "count", "beacon"]
         if terms.operation == REFRESH:
             kept += ["faults", "threshold", "domain"]
             if tuple(member.identity_key for member in terms.members) != self.identity_keys:
@@ -209,6 +214,7 @@ class Record:
         """How many of these members must deal their shares.
 
         For a sole successor, any two such sets have an honest member in common (rule K.7).
+        The threshold of a key with a use is high enough for that in every reshare.
         """
         if sole_successor:
             return max(self.threshold, (self.n + self.faults) // 2 + 1)

@@ -6,6 +6,7 @@ from typing import Self
 
 from msgspec import MsgspecError, Struct, msgpack
 
+from adkg.ceremony.beacon import BEACON, BEACON_FIELDS, Beacon, check_beacon_key
 from adkg.ceremony.files import FRESH_COPY, Fields
 from adkg.ceremony.members import Member, refuse_duplicates
 from adkg.ceremony.method import CLASS_GROUP, PEDERSEN, ClassRoster, resolve_method
@@ -54,6 +55,8 @@ OPTIONAL_FIELDS = (
     "class_keys_hash",
     "dispersal",
     "count",
+    "use",
+    *BEACON_FIELDS,
 )
 
 _KEY_NAME = re.compile("[a-z0-9][a-z0-9._-]{0,63}")
@@ -68,7 +71,8 @@ _CARD_TAG_SIZE = 4
 _MAX_SETTING_LENGTH = 80
 _MAX_QUOTED_SETTING = 32
 _MAX_DIFFERENCES = 4
-_WHERE_UNKNOWN = {"dispersal": "False", "count": "1"}
+_NO_USE = "none"
+_WHERE_UNKNOWN = {"dispersal": "False", "count": "1", "use": _NO_USE}
 """What it means that an earlier release's summary lacks a setting."""
 
 
@@ -189,6 +193,8 @@ class Terms(Struct, frozen=True):
     dispersal: bool = False
     count: int = 1
     """More keys than one are a key set."""
+    beacon: Beacon | None = None
+    """Only a key whose use is to be a beacon has one."""
 
     @property
     def method(self) -> str:
@@ -256,6 +262,11 @@ class Terms(Struct, frozen=True):
                 f"{fields.at('count')}: only method {PEDERSEN} has it, and then it is from 2 to "
                 f"{MAX_COUNT}. {FRESH_COPY}"
             )
+        if beacon := Beacon.from_fields(fields):
+            try:
+                check_beacon_key(n=n, t=t, k=k, curve=curve, count=count)
+            except UsageError as error:
+                raise error.within(fields.place) from None
         return cls(
             id=fields.hex("id", CEREMONY_ID_SIZE),
             curve=curve,
@@ -270,6 +281,7 @@ class Terms(Struct, frozen=True):
             class_roster=class_roster,
             dispersal=dispersal,
             count=count,
+            beacon=beacon,
         )
 
     def to_fields(self) -> dict[str, object]:
@@ -290,6 +302,8 @@ class Terms(Struct, frozen=True):
             values["dispersal"] = True
         if self.count > 1:
             values["count"] = self.count
+        if self.beacon:
+            values |= self.beacon.to_fields()
         return values
 
     def _unusual_settings(self) -> dict[str, str]:
@@ -322,6 +336,8 @@ class Terms(Struct, frozen=True):
             parts += ["dispersal"]
         if self.count > 1:
             parts += ["count", self.count]
+        if beacon := self.beacon:
+            parts += ["use", BEACON, beacon.period, beacon.genesis_time, beacon.seed]
         return digest("sid", *parts)
 
     def committee(
@@ -362,6 +378,8 @@ class Terms(Struct, frozen=True):
             "exists.",
             f"While it is made, up to {t} may fail, lie or stay away: {n - t} must take part.",
         ]
+        if self.beacon:
+            lines.append(self.beacon.in_words())
         if self.class_roster:
             lines.append("It is made by the class-group method, which is experimental.")
             lacking = f"a class-group key for {self.curve} on their card"
@@ -391,7 +409,10 @@ class Terms(Struct, frozen=True):
                 "run this one later, compare fingerprints, and have everyone use the same file"
             )
         differences = []
-        for field, here in ours.settings.items():
+        # The summary of a key with no use does not mention one, as in earlier releases.
+        for field, here in ({"use": _NO_USE} | ours.settings).items():
+            if field in BEACON_FIELDS and theirs.settings.get("use") != BEACON:
+                continue
             there = theirs.settings.get(field, _WHERE_UNKNOWN.get(field, ""))
             if there != here:
                 differences.append(

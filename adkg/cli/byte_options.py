@@ -74,9 +74,9 @@ def bytes_option(name: str, *, drand: bool = False, digest: bool = False) -> Cal
 
             return read_message(path, name)
         if round is not None:
-            from hashlib import sha256
+            from adkg.ceremony.beacon import DrandRound
 
-            return sha256(round.to_bytes(_DRAND_ROUND_SIZE)).digest()
+            return DrandRound(round)
         return None
 
     def decorate(command: F) -> F:

@@ -72,6 +72,7 @@ def _describe(home: Home, name: str, flaws: dict[str, Flaw]) -> dict[str, Any]:
         "confirmed": record.signers,
         "unconfirmed": [j for j in range(1, record.n + 1) if j not in record.signatures],
         "presignatures": sum(pool.count() for pool in pools_in(folder)),
+        **record.describe_use(),
     }
 
 

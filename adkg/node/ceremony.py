@@ -63,6 +63,10 @@ def member_from_cards(home: Home, ceremony: Ceremony, kind: str) -> int:
         raise UsageError(
             f"{ceremony.place}: it plans a key set. Plan a {kind} without ", Option("count"), "."
         )
+    if ceremony.beacon:
+        raise UsageError(
+            f"{ceremony.place}: it plans a beacon. Plan a {kind} without ", Option("beacon"), "."
+        )
     if ceremony.terms.class_roster:
         raise UsageError(
             f"{ceremony.place}: it plans a key by the class-group method. Plan a {kind} without ",

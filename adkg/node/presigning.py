@@ -22,6 +22,7 @@ from adkg.protocols.signing.presigned.presigning import Presigning, Stored, sid_
 from adkg.schemes import registry
 from adkg.schemes.partials import Rejection
 from adkg.schemes.presigned import check_size
+from adkg.schemes.uses import require_no_use
 
 COUNT = 10
 LINGER = 30.0
@@ -39,6 +40,7 @@ class PresigningRun:
     def __init__(self, home: Home, name: str | None, count: int, network: Network) -> None:
         key = checked_key(home, name)
         record = key.record
+        require_no_use(record, "presign")
         registry.require_presigning(record.curve)
         check_size(record.n)
         self.n = record.n

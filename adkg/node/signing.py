@@ -19,6 +19,7 @@ from adkg.schemes import registry
 from adkg.schemes.partials import Combined
 from adkg.schemes.paths import Path
 from adkg.schemes.scheme import Request
+from adkg.schemes.uses import require_signable
 
 log = logging.getLogger("adkg")
 
@@ -38,6 +39,7 @@ class SigningRun:
     ) -> None:
         key = checked_key(home, name)
         chosen = registry.find(key.record.curve, scheme, request)
+        require_signable(key.record, chosen.name, request.message)
         request = request.derived_from(lambda: stored_xpub(home, key.record))
         signer = signer_of(home, key)
         self.n = key.record.n
@@ -126,6 +128,8 @@ async def sign(
     It returns when every member has the signature, or `linger` seconds after this one has.
     `peers` replaces members' addresses. It is safe to cancel and to call again, and any number of
     calls may run at once. The `scheme` is by default the usual one of the key's curve.
+
+    A beacon's key signs only a `DrandRound` that is due by this machine's clock.
 
     ECDSA and BBS are experimental, and with them t + 1 members who cheat can get the whole key,
     whatever k is. They are sure to finish with n - t honest members. From a pool, k can be enough

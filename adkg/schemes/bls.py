@@ -3,6 +3,7 @@
 from functools import partial
 from hashlib import sha256
 
+from adkg.ceremony.record import Record
 from adkg.crypto import verify_bls
 from adkg.errors import UsageError
 from adkg.protocols.signing import bls
@@ -10,11 +11,14 @@ from adkg.protocols.signing.signer import Signer
 from adkg.schemes import keystore, limits
 from adkg.schemes.partials import Combined, Holding, Partial, Pile, PublicSide, combine_pile
 from adkg.schemes.scheme import Request, Scheme, Signing, sid_of_message
+from adkg.schemes.uses import require_signable
 
 
 def partial_sign(key: Holding, message: bytes) -> Partial:
-    """This member's share of a BLS signature."""
+    """This member's share of a BLS signature. A beacon's key takes only a due `DrandRound`."""
     _require_curve(key.record)
+    if isinstance(key.record, Record):  # A key from an AMT key generation has no use.
+        require_signable(key.record, SCHEME.name, message)
     limits.require_size("message", message)
     value = key.record.shared_key().bls_sign(key.secret_share(), message)
     return Partial.of(key, "signature", sha256(message).digest(), value)

@@ -10,9 +10,11 @@ from adkg.ceremony.key import Key
 from adkg.ceremony.record import Record
 from adkg.schemes import limits
 from adkg.schemes.partials import Combined, Partial, Pile, combine_pile
+from adkg.schemes.uses import require_no_use
 
 
 def partial_coin(key: Key, label: bytes) -> Partial:
+    require_no_use(key.record, "toss a coin")
     limits.require_size("label", label)
     value = key.record.shared_key().coin_base(label).contribute(key.index, key.secret_share())
     return Partial.of(key, "coin", sha256(label).digest(), value)

@@ -19,6 +19,7 @@ from adkg.ceremony.record import Record
 from adkg.crypto import InvalidData, ThresholdBase
 from adkg.errors import AdkgError, Option, UsageError
 from adkg.schemes.partials import Partial, Pile, Rejection, combine_pile, key_prefix
+from adkg.schemes.uses import require_no_use
 
 _MAGIC = b"adkg-encrypted"
 _VERSION = 1
@@ -36,6 +37,7 @@ _HASHED_AT_ONCE = 1 << 20
 def encrypt(record: Record, source: IO[bytes], target: IO[bytes], *, label: str = "") -> None:
     """Anyone may. The label is public and cannot be changed: members see it before they help."""
     record.verify_once()
+    require_no_use(record, "decrypt what is encrypted to it")
     if not _is_label(label):
         raise UsageError(
             Option("label"), f" must be one line of at most {_MAX_LABEL_SIZE} printable bytes."
@@ -72,6 +74,7 @@ def partial_decrypt(key: Key, source: IO[bytes], *, label: str | None = None) ->
 
 
 def contribute(key: Key, ciphertext: "Ciphertext", label: str | None) -> Partial:
+    require_no_use(key.record, "decrypt")
     if label is not None and label != ciphertext.label:
         raise AdkgError(
             f"{ciphertext.place}: its label is {ciphertext.label!r}, not {label!r}. No partial was "
@@ -127,6 +130,7 @@ class Ciphertext(Struct, frozen=True):
 
     @classmethod
     def open(cls, record: Record, source: IO[bytes]) -> Self:
+        require_no_use(record, "decrypt")
         place = str(getattr(source, "name", "ciphertext"))
         if not source.seekable():
             raise UsageError(f"{place}: a ciphertext is read twice. Save it to a file first.")

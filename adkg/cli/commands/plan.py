@@ -22,6 +22,18 @@ from adkg.cli.output import print_json
     is_flag=True,
     help="With --reshare: take so many old members that no other such reshare can finish.",
 )
+@click.option(
+    "--beacon",
+    type=int,
+    metavar="SECONDS",
+    help="Make a randomness beacon, with a round every so many seconds.",
+)
+@click.option(
+    "--genesis-time",
+    type=int,
+    metavar="UNIX",
+    help="With --beacon: when round 1 is due, in seconds.  [default: now]",
+)
 @click.option("-o", "--output", required=True, metavar="FILE", help="The ceremony file to write.")
 @click.option("--force", is_flag=True, help="Replace FILE, if it is an earlier ceremony file.")
 @options.as_json
@@ -31,6 +43,9 @@ def plan(cards: tuple[str, ...], output: str, force: bool, as_json: bool, **term
     Members are numbered in the order given. With --refresh or --reshare, RECORD supplies the
     curve, domain, count and key name, and a member whose card it has used already is absent. In
     a refresh the members keep their numbers and thresholds, and a missing card is absent too.
+
+    With --beacon, the key is on bls12-381-g2, and signs only the rounds that are due. Its
+    threshold is at least, and by default, (n+t) // 2 + 1. A refresh or a reshare keeps it a beacon.
 
     With --method class-group, a member whose card has no class-group key counts as absent.
 

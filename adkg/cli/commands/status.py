@@ -62,6 +62,8 @@ def _warn(text: str) -> None:
 
 
 def _print_key(key: dict[str, Any], flaws: "list[Flaw]") -> None:
+    from adkg.ceremony.beacon import schedule_in_words
+
     title = f"Key {key['name']!r}"
     if "error" in key:
         # The warning of a flaw has given its remedy already.
@@ -82,6 +84,9 @@ def _print_key(key: dict[str, Any], flaws: "list[Flaw]") -> None:
     )
     if not is_set:
         click.echo(f"Public key ({key['curve']}): {key['public_key']}")
+    if beacon := key.get("beacon"):
+        click.echo(schedule_in_words(beacon["period"], beacon["genesis_time"]))
+        click.echo(f"Chain hash: {beacon['chain_hash']}")
     if key["presignatures"]:
         click.echo(f"Presignatures: {key['presignatures']}")
 
