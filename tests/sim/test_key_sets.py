@@ -82,7 +82,7 @@ def test_repairs_of_long_dealings_stay_within_the_budget(kind, dispersal):
         checked_reshare(made, [2, 3, 4, None, None, None], **options)
 
 
-@pytest.mark.slow
+@pytest.mark.sweep
 @pytest.mark.parametrize("schedule", ["laggard", "chaos"])
 def test_messages_that_outgrow_the_allowance_for_early_ones_still_arrive(schedule):
     made = checked_run(4, count=4200, schedule=schedule, faulty={4: "bad-share"})
