@@ -18,6 +18,7 @@ BENCHMARKS = {
     "adkg": "keygen",
     "aggregate": "aggregate",
     "keys": "keys",
+    "service": "service",
     "mpc": "mpc",
     "amt": "amt",
     "ecdsa": "ecdsa",

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,10 +12,18 @@ from adkg.cli.output import print_result
 from adkg.errors import AdkgError, UsageError
 
 if TYPE_CHECKING:
+    from adkg.home.home import Home
     from adkg.node.chain_code import ChainCodeRun
     from adkg.node.key_session import Network
     from adkg.node.presigning import PresigningRun
     from adkg.node.signing import SigningRun
+    from adkg.schemes.scheme import Request
+
+propose_option = click.option(
+    "--propose",
+    is_flag=True,
+    help="Send the request to the others' services, to judge. It needs this home's `adkg serve`.",
+)
 
 
 def session_options(
@@ -70,8 +78,61 @@ def run_session(session: "SigningRun | PresigningRun | ChainCodeRun", linger: fl
         run_until_signalled(session.run(linger))
 
 
-def run_signing(signing: "SigningRun", linger: float, as_json: bool) -> None:
-    run_session(signing, linger)
-    if signing.result is None:
-        raise AdkgError("interrupted with no signature yet. It is safe to run again.")
-    print_result(signing.result, "signature", as_json, warn=False)
+def through_service(home: "Home", order: str, lacking: str, /, **arguments: object) -> Any:
+    """The result of a session that the home's service runs. `lacking` names that result."""
+    from adkg.cli.logs import logging_to_stderr
+    from adkg.service import control
+
+    try:
+        with logging_to_stderr():
+            return control.call(home.path, order, **arguments)
+    except KeyboardInterrupt:
+        raise interrupted(lacking) from None
+
+
+def interrupted(lacking: str) -> AdkgError:
+    return AdkgError(f"interrupted with no {lacking} yet. It is safe to run again.")
+
+
+def run_signing(
+    home: "Home",
+    key: str | None,
+    scheme: str | None,
+    request: "Request",
+    *,
+    propose: bool,
+    listen: str | None,
+    peers: dict[int, str],
+    linger: float,
+    as_json: bool,
+) -> None:
+    """A service has its own port, and offers the signature for longer than any `linger`."""
+    import msgspec
+
+    from adkg.node.signing import SigningRun
+    from adkg.schemes.partials import Combined
+    from adkg.service import control
+
+    result: Combined | None
+    if propose or control.is_up(home.path):
+        message = request.message
+        signed = through_service(
+            home,
+            "sign",
+            "signature",
+            key=key,
+            scheme=scheme,
+            message=None if message is None else memoryview(message),
+            round=getattr(message, "number", None),
+            options=dict(request.options),
+            propose=propose,
+            peers=peers,
+        )
+        result = msgspec.convert(signed, Combined)
+    else:
+        signing = SigningRun(home, key, scheme, request, network_of(listen, peers))
+        run_session(signing, linger)
+        result = signing.result
+    if result is None:
+        raise interrupted("signature")
+    print_result(result, "signature", as_json, warn=False)

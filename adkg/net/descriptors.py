@@ -5,6 +5,8 @@ import resource
 from adkg.errors import UsageError
 from adkg.net.links import SPARE_HANDSHAKES
 
+_FOR_A_SERVICE = 10_000
+
 
 def allow_open_files(n: int) -> None:
     """Raise this process's soft limit to cover two links and two handshakes per member."""
@@ -18,4 +20,12 @@ def allow_open_files(n: int) -> None:
         )
     if soft != resource.RLIM_INFINITY and soft < wanted:
         limit = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
+
+
+def allow_all_open_files() -> None:
+    """For a service, whose gateways bound their own connections."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    limit = _FOR_A_SERVICE if hard == resource.RLIM_INFINITY else min(_FOR_A_SERVICE, hard)
+    if soft != resource.RLIM_INFINITY and soft < limit:
         resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))

@@ -79,7 +79,14 @@ class Differs(_Packet, tag=6):
     wants_reply: bool
 
 
-Packet = Open | Close | Frame | Piece | Again | Differs
+class Note(_Packet, tag=7):
+    """Unlike a frame it is not kept for resending. See `notes.py`."""
+
+    session: _Number | _Sid
+    body: bytes
+
+
+Packet = Open | Close | Frame | Piece | Again | Differs | Note
 
 encode = msgpack.Encoder().encode
 _decoder: msgpack.Decoder[Packet] = msgpack.Decoder(Packet)

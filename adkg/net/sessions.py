@@ -10,9 +10,10 @@ from collections import deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from functools import cached_property
 from itertools import count
+from typing import Any
 
 from adkg.errors import UsageError
-from adkg.net.packets import Again, Close, Differs, Frame, Link, Open, Packet, Piece
+from adkg.net.packets import Again, Close, Differs, Frame, Link, Note, Open, Packet, Piece
 from adkg.net.stream import Receiver, Stream
 from adkg.protocols.runtime.session import Purpose
 
@@ -26,6 +27,7 @@ class OpenSession:
     """A session's entry in the table. It knows its peers by their numbers as members."""
 
     receiver: Receiver
+    stream_class: Callable[[Any, int, Hashable], Stream] = Stream
 
     def __init__(
         self,
@@ -35,14 +37,17 @@ class OpenSession:
         *,
         purpose: Purpose | None = None,
         is_check: bool = False,
+        callees: Collection[int] | None = None,
     ) -> None:
+        """With `callees`, any other peer hears of this session only if it calls."""
         self.sid = sid
+        self.callees = None if callees is None else set(callees)
         self.handle = next(table.handles)
         self.run = 1 + int.from_bytes(os.urandom(_RUN_SIZE)) // 2
         self.purpose = purpose
         self.is_check = is_check
         self.pump = table.pump
-        self.streams = {member: Stream(self, member, peer) for member, peer in peers.items()}
+        self.streams = {j: self.stream_class(self, j, peer) for j, peer in peers.items()}
         self.by_peer = {stream.peer: stream for stream in self.streams.values()}
         self.watchers: list[Callable[[Stream], None]] = []
         """Told when a peer comes or goes, or there is a new problem with it."""
@@ -56,6 +61,9 @@ class OpenSession:
     def summary(self) -> bytes:
         """Any stranger can ask for it, and a ceremony's takes a hash for each member."""
         return self.purpose.summary() if self.purpose else b""
+
+    def addresses(self, stream: Stream) -> bool:
+        return self.callees is None or stream.was_reached or stream.member in self.callees
 
     def send(self, member: int, frame: bytes) -> None:
         self.streams[member].send(frame)
@@ -75,6 +83,9 @@ class SessionTable:
         """Counts the packets that were for no open session, or from an outsider."""
         self.links: dict[Hashable, list[Link]] = {}
         self.sessions: dict[bytes, OpenSession] = {}
+        self.answer_for: Callable[[Hashable, bytes], bytes | None] = lambda peer, sid: None
+        """The last frame of a session that is over here, for a peer that opens it late."""
+        self._with_purpose: dict[OpenSession, None] = {}
         self._by_name: dict[int | bytes, OpenSession] = {}
         self._waiting: dict[Link, dict[Stream, None]] = {}
         """The streams that have more to send over a congested link. They take turns."""
@@ -91,16 +102,25 @@ class SessionTable:
         self.sessions[session.sid] = session
         self._by_name[session.sid] = session
         self._by_name[session.handle] = session
+        if session.purpose:
+            self._with_purpose[session] = None
         for stream in session.streams.values():
-            for link in self.links.get(stream.peer, ()):
-                stream.call(link)
+            if session.addresses(stream):
+                self._call(stream)
+
+    def add_callee(self, session: OpenSession, member: int) -> None:
+        if session.callees is not None and member not in session.callees:
+            session.callees.add(member)
+            if not session.streams[member].is_linked:
+                self._call(session.streams[member])
 
     def close(self, session: OpenSession) -> None:
         del self.sessions[session.sid]
         del self._by_name[session.sid]
         del self._by_name[session.handle]
+        self._with_purpose.pop(session, None)
         farewell = Close(session.sid, session.run)
-        for stream in session.streams.values():
+        for stream in filter(session.addresses, session.streams.values()):
             stream.close()
             # An OPEN may still be on its way over any link, so each gets a CLOSE to follow it.
             for link in self.links.get(stream.peer, ()):
@@ -123,8 +143,8 @@ class SessionTable:
     # For links.
 
     def streams_to(self, peer: Hashable) -> list[Stream]:
-        sessions = self.sessions.values()
-        return [session.by_peer[peer] for session in sessions if peer in session.by_peer]
+        streams = ((session, session.by_peer.get(peer)) for session in self.sessions.values())
+        return [stream for session, stream in streams if stream and session.addresses(stream)]
 
     def link_up(self, link: Link) -> None:
         self.links.setdefault(link.peer, []).append(link)
@@ -173,22 +193,26 @@ class SessionTable:
             case Open():
                 if stream := self._stream(packet.sid, link):
                     stream.on_open(link, packet)
-                else:
+                elif not (last := self.answer_for(link.peer, packet.sid)):
                     self._say_what_differs(link, wants_reply=True)
+                elif packet.call and not link.is_congested:
+                    link.send(Frame(packet.sid, run=0, number=0, body=last))
             case Close():
                 stream = self._stream(packet.sid, link)
                 if stream and stream.on_close(packet):
-                    for each in self.links[link.peer]:
-                        stream.call(each)
+                    self._call(stream)
             case Again():
                 if stream := self._stream(packet.sid, link):
                     stream.on_again(packet)
+            case Note():
+                if stream := self._stream(packet.session, link):
+                    stream.on_note(packet.body)
             case Differs():
                 self._diagnose(link, packet)
 
     def tell_stranger(self, link: Link) -> None:
         """So that a node whose card is not in our ceremony file learns what differs."""
-        if summaries := _summaries(self.sessions.values()):
+        if summaries := _summaries(self._with_purpose):
             link.send(Differs(summaries, wants_reply=False))
 
     def suspect(self, member: int, problem: str, *, is_diagnosis: bool) -> None:
@@ -196,6 +220,10 @@ class SessionTable:
         for session in list(self.sessions.values()):
             if stream := session.streams.get(member):
                 stream.report(problem, is_diagnosis=is_diagnosis)
+
+    def _call(self, stream: Stream) -> None:
+        for link in self.links.get(stream.peer, ()):
+            stream.call(link)
 
     def _stream(self, name: int | bytes, link: Link) -> Stream | None:
         session = self._by_name.get(name)
@@ -211,7 +239,7 @@ class SessionTable:
             link.send(farewell)
 
     def _waiting_for(self, peer: Hashable) -> list[OpenSession]:
-        sessions = (session for session in self.sessions.values() if peer in session.by_peer)
+        sessions = (session for session in self._with_purpose if peer in session.by_peer)
         return [session for session in sessions if not session.by_peer[peer].is_linked]
 
     def _say_what_differs(self, link: Link, *, wants_reply: bool) -> None:
@@ -221,7 +249,7 @@ class SessionTable:
     def _diagnose(self, link: Link, packet: Differs) -> None:
         # What matches a session that is open here is no mismatch, for that one or for any other.
         others = dict(packet.summaries)
-        for session in self.sessions.values():
+        for session in self._with_purpose:
             purpose = session.purpose
             if purpose and purpose.is_exact and others.get(purpose.kind) == session.summary:
                 del others[purpose.kind]

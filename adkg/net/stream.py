@@ -260,6 +260,9 @@ class Stream:
         self._incoming.arrived(packet.run, packet.number)
         self._owner.receiver.deliver(self.member, packet.body, packet.number)
 
+    def on_note(self, body: bytes) -> None:
+        """Only a `NoteStream` takes any."""
+
     def on_piece(self, link: Link, piece: Piece) -> None:
         receiver = self._owner.receiver
         if piece.offset == 0:

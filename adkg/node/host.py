@@ -7,11 +7,12 @@ are given the same `Transport`. A host lasts until the last of them returns.
 import asyncio
 import socket
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine, Hashable, Mapping
+from collections.abc import AsyncIterator, Callable, Coroutine, Hashable, Iterator, Mapping
 from contextlib import (
     AbstractAsyncContextManager,
     AsyncExitStack,
     asynccontextmanager,
+    contextmanager,
     nullcontext,
     suppress,
 )
@@ -26,6 +27,7 @@ from adkg.net.stream import Receiver
 from adkg.net.transport import Transport, TransportCarrier
 from adkg.node.executor import Threads
 from adkg.node.tasks import Work, first_of
+from adkg.protocols.runtime.committee import Committee
 from adkg.protocols.runtime.events import Event
 from adkg.protocols.runtime.runner import Environment, Runner, Tamperer
 from adkg.protocols.runtime.session import Session
@@ -144,6 +146,11 @@ class Host:
                 del cls._attached[key]
                 await host.carrier.close(flush_seconds)
 
+    def peers_in(self, committee: Committee, me: int) -> dict[int, Hashable]:
+        """By what the links know each of them."""
+        keys = committee.participants
+        return {j: self.carrier.peer_of(j, keys[j]) for j in committee.peers_of(me)}
+
     @asynccontextmanager
     async def open(
         self,
@@ -156,10 +163,7 @@ class Host:
     ) -> AsyncIterator[HostedSession]:
         """Peers without an address are never dialled, and must call."""
         committee = session.committee
-        peers = {
-            j: self.carrier.peer_of(j, committee.participants[j])
-            for j in committee.peers_of(session.me)
-        }
+        peers = self.peers_in(committee, session.me)
         entry = OpenSession(
             self.table, committee.sid, peers, purpose=session.purpose, is_check=is_check
         )
@@ -189,12 +193,26 @@ class Host:
         )
         runner = Runner(session, environment)
         wrap = options.wrap_receiver
-        self.table.open(entry, wrap(runner.inbox) if wrap else runner.inbox)
+        receiver = wrap(runner.inbox) if wrap else runner.inbox
+        with self.entered(entry, receiver, session.me, addresses, options.dial_grace):
+            yield HostedSession(self, entry, runner, threads)
+
+    @contextmanager
+    def entered(
+        self,
+        entry: OpenSession,
+        receiver: Receiver,
+        me: int,
+        addresses: Mapping[int, Address],
+        dial_grace: float = 0.0,
+    ) -> Iterator[None]:
+        """Keep a session in the table, and linked to its peers."""
+        self.table.open(entry, receiver)
         self.carrier.connect(entry)
         try:
-            if isinstance(self.carrier, Links):
-                self.carrier.dial(entry, session.me, addresses, options.dial_grace)
-            yield HostedSession(self, entry, runner, threads)
+            if addresses and isinstance(self.carrier, Links):
+                self.carrier.dial(entry, me, addresses, dial_grace)
+            yield
         finally:
             self.table.close(entry)
             self.carrier.disconnect(entry)

@@ -112,7 +112,7 @@ class KeySession:
         self._signer = signer
         self._errand = errand
         self._network = network
-        self._addresses = _addresses(home, key, network)
+        self._addresses = addresses_of(home, key, network)
         self._listen = None
         if network.transport is None:
             self._listen = listening_address(str(self._addresses[key.index]), network.listen)
@@ -233,7 +233,7 @@ class KeySession:
                 )
 
 
-def _addresses(home: Home, key: Key, network: Network) -> dict[int, Address]:
+def addresses_of(home: Home, key: Key, network: Network) -> dict[int, Address]:
     record = key.record
     given = dict(network.peers or {})
     for j in given:

@@ -121,12 +121,18 @@ class _BoundedServer(ThreadingMixIn, WSGIServer):
 
 @contextmanager
 def serving(where: str, status: Callable[[], Status]) -> Iterator[None]:
+    with serving_collector(where, _StatusCollector(status)):
+        yield
+
+
+@contextmanager
+def serving_collector(where: str, collector: Collector) -> Iterator[None]:
     """Serve /metrics from a thread, at PORT on loopback or at HOST:PORT."""
     if ":" not in where:
         where = f"127.0.0.1:{where}"
     address = Address.parse(where, Option("metrics"))
     registry = CollectorRegistry()
-    registry.register(_StatusCollector(status))
+    registry.register(collector)
     ProcessCollector(registry=registry)
     try:
         server = _BoundedServer(address)

@@ -8,7 +8,7 @@ from adkg.crypto import CURVES, verify_frost
 from adkg.protocols.runtime.message import SCALAR_SIZE
 from adkg.protocols.signing import frost
 from adkg.protocols.signing.signer import Signer
-from adkg.schemes import pem
+from adkg.schemes import pem, ssh
 from adkg.schemes.scheme import Export, ExportRequest, Request, Scheme, Signing, sid_of_message
 
 _CIPHERSUITES = {
@@ -98,5 +98,5 @@ SCHEME: Scheme = Scheme(
     curves=("ristretto255", "ed25519"),
     prepare=_prepare,
     verify=_verify,
-    exports=[_EXPORT, pem.EXPORT],
+    exports=[_EXPORT, pem.EXPORT, ssh.EXPORT],
 )

@@ -128,7 +128,7 @@ class Signers:
     def introduce(self) -> None:
         """Give all members each other's class-group keys, as their first session would have."""
         for j in self._actors:
-            certificate = certify(self._signer(j, Random(0)))
+            certificate = certify(self.signer(j, Random(0)))
             for pool in self.pools.values():
                 pool.remember(j, certificate)
 
@@ -162,7 +162,7 @@ class Signers:
             host = SimulatedHost(seated(kind, n, t, honest, random("schedule"), False), corrupt)
             opened = []
             for j in present:
-                signer = self._signer(j, random(f"secrets {j}"))
+                signer = self.signer(j, random(f"secrets {j}"))
                 for i in random(f"order {j}").sample(range(len(sessions)), len(sessions)):
                     prepared = sessions[i](signer)
                     committee = replace(self._committee, sid=prepared.sid)
@@ -186,7 +186,7 @@ class Signers:
         run_virtually(main())
         return runs
 
-    def _signer(self, j: int, random: Random) -> Signer:
+    def signer(self, j: int, random: Random) -> Signer:
         actor = self._actors[j]
         assert isinstance(actor.share, Secret)
         return Signer(

@@ -1,6 +1,7 @@
 """`abort`."""
 
 import sys
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 import click
@@ -27,6 +28,7 @@ def abort(home: str | None, file: str, yes: bool, force: bool) -> None:
     """
     from adkg.ceremony.ceremony import Ceremony
     from adkg.home.abort import abort
+    from adkg.service import control
 
     accepted: list[Stakes] = []
 
@@ -41,7 +43,9 @@ def abort(home: str | None, file: str, yes: bool, force: bool) -> None:
         accepted.append(stakes)
 
     ceremony = Ceremony.load(file)
-    abort(open_home(home), ceremony, confirm, force=force)
+    opened = open_home(home)
+    with control.holding(opened.path, "pause") if control.is_up(opened.path) else nullcontext():
+        abort(opened, ceremony, confirm, force=force)
     [stakes] = accepted
     click.echo(_outcome(stakes))
     if ceremony.epoch and stakes.was_used:

@@ -1,12 +1,14 @@
 """`bbs sign` and `bbs verify`."""
 
+from typing import Any
+
 import click
 
 from adkg.cli import options
 from adkg.cli.byte_options import from_hex, from_text, hex_option
 from adkg.cli.opening import open_home
 from adkg.cli.output import reporting_verdict
-from adkg.cli.sessions import network_of, run_signing, session_options
+from adkg.cli.sessions import propose_option, run_signing, session_options
 from adkg.errors import UsageError
 
 _bbs_request = options.combined(
@@ -29,6 +31,7 @@ def bbs() -> None:
 
 @bbs.command("sign")
 @_bbs_request
+@propose_option
 @session_options()
 def sign_bbs(
     home: str | None,
@@ -38,24 +41,19 @@ def sign_bbs(
     header: str,
     is_hex: bool,
     plus: bool,
-    listen: str | None,
-    peers: dict[int, str],
-    linger: float,
-    as_json: bool,
+    **session: Any,
 ) -> None:
     """Sign a list of messages with the members who run the same command. Experimental.
 
     With BBS, t+1 members who cheat can get the whole key, whatever k is. It presigns first if the
     pool is empty, which takes n - t members.
     """
-    from adkg.node.signing import SigningRun
     from adkg.schemes.scheme import Request
 
     listed, head = _bbs_bytes(messages, header, is_hex)
     opened = open_home(home, passphrase_file)
     request = Request.of(None, messages=listed, header=head, plus=plus)
-    network = network_of(listen, peers)
-    run_signing(SigningRun(opened, key, "bbs", request, network), linger, as_json)
+    run_signing(opened, key, "bbs", request, **session)
 
 
 @bbs.command("verify")

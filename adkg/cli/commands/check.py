@@ -46,15 +46,20 @@ def check(
     from adkg.net.descriptors import allow_open_files
     from adkg.node.check import check
     from adkg.node.waiting import with_address
+    from adkg.service import control
 
     opened = open_home(home, passphrase_file)
     flaws = report_flaws(opened)
     ceremony = Ceremony.load(file)
     click.echo(ceremony.describe(), err=as_json)
     allow_open_files(ceremony.n)
-    opened.unlock()
     with logging_to_stderr():
-        me, problems = run_until_signalled(check(opened, ceremony, **arguments))
+        if control.is_up(opened.path):
+            order = {"text": ceremony.to_toml(), "place": file, **arguments}
+            me, problems = control.call(opened.path, "check", **order)
+        else:
+            opened.unlock()
+            me, problems = run_until_signalled(check(opened, ceremony, **arguments))
     problem_of = dict(sorted({me: None, **problems}.items()))
     # A refresh needs nothing from those who are absent from it.
     needed = [j for j in problems if j <= ceremony.n or ceremony.operation != "refresh"]

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -68,11 +68,22 @@ def _committee(command: options.F) -> options.F:
     "--schedule",
     help="chaos holds messages back, for up to ten seconds each. MODULE:NAME is your own.",
 )
-def local(**arguments: Any) -> None:
+@click.option("--serve", is_flag=True, help="Then keep the members up as services, until Ctrl-C.")
+def local(serve: bool, out: str | None, **arguments: Any) -> None:
     """Make a key among n node processes on this machine."""
+    from pathlib import Path
+    from tempfile import TemporaryDirectory
+
     from adkg.cluster.launcher import launch, launch_program
 
-    _run(launch, launch_program, "Starting the node processes", **arguments)
+    with ExitStack() as stack:
+        if serve and out is None:
+            out = stack.enter_context(TemporaryDirectory(prefix="adkg-"))
+        report = _run(launch, launch_program, "Starting the node processes", out=out, **arguments)
+        if serve and out and report:
+            from adkg.cli.local_services import serve_cluster
+
+            serve_cluster(Path(out), report, as_json=arguments["as_json"])
 
 
 @click.command()
@@ -109,7 +120,7 @@ def _run(
     trace: str | None,
     shows_checks: bool = False,
     **arguments: Any,
-) -> None:
+) -> "Report | None":
     from adkg.cli import run_view
     from adkg.cli.progress import committee_progress
     from adkg.sim.mistakes import explained
@@ -132,12 +143,13 @@ def _run(
                     make_key = partial(make_key, on_checked=progress.checked)
                 report = make_key(setup, trial, out=out, trace=trace, on_phase=progress.entered)
             run_view.print_report(report, trial, out, as_json=as_json)
-        else:
-            _refuse_for_a_program("k", "domain", "coin", "method", "count", "out")
-            click.echo(f"{title}.", err=True)
-            with redirect_stdout(sys.stderr):
-                outputs = run_program(setup, trial, trace=trace)
-            run_view.print_outputs(outputs, setup, trial, as_json=as_json)
+            return report
+        _refuse_for_a_program("k", "domain", "coin", "method", "count", "out", "serve")
+        click.echo(f"{title}.", err=True)
+        with redirect_stdout(sys.stderr):
+            outputs = run_program(setup, trial, trace=trace)
+        run_view.print_outputs(outputs, setup, trial, as_json=as_json)
+        return None
     except Unfinished as failure:
         if as_json:
             variant = {"variant": trial.variant} if trial.variant else {}

@@ -1,6 +1,6 @@
 """`run`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -10,7 +10,16 @@ from adkg.cli.output import print_json, print_public_keys
 from adkg.errors import AdkgError, UsageError
 
 if TYPE_CHECKING:
-    from adkg.node.ceremony import Participant
+    from adkg.ceremony.ceremony import Ceremony
+    from adkg.ceremony.record import Record
+    from adkg.home.home import Home
+    from adkg.home.status import Status
+
+
+class _Result(NamedTuple):
+    ceremony: "Ceremony"
+    status: "Status"
+    record: "Record"
 
 
 @click.command()
@@ -40,7 +49,7 @@ def run(log_format: str, as_json: bool, **arguments: Any) -> None:
     from adkg.cli.logs import print_json_error
 
     try:
-        node = _take_part(log_format=log_format, **arguments)
+        result = _take_part(log_format=log_format, **arguments)
     except AdkgError as error:
         is_usage = isinstance(error, UsageError)
         if as_json and not is_usage:
@@ -49,7 +58,7 @@ def run(log_format: str, as_json: bool, **arguments: Any) -> None:
             raise
         print_json_error(error)
         raise click.exceptions.Exit(2 if is_usage else 1) from None
-    _print_result(node, as_json)
+    _print_result(result, as_json)
 
 
 def _take_part(
@@ -60,7 +69,7 @@ def _take_part(
     metrics: str | None,
     passphrase_file: str | None,
     **arguments: Any,
-) -> "Participant":
+) -> _Result:
     from contextlib import ExitStack
 
     from adkg.ceremony.ceremony import Ceremony
@@ -70,10 +79,13 @@ def _take_part(
     from adkg.node.ceremony import CeremonyOptions, Participant
     from adkg.node.host import HostOptions
     from adkg.node.tuning import tune_process
+    from adkg.service import control
 
     tune_process()
     ceremony = Ceremony.load(file)
     opened = open_home(home, passphrase_file)
+    if control.is_up(opened.path):
+        return _through_service(opened, ceremony, log_format, key=key, metrics=metrics, **arguments)
     node = Participant(opened, ceremony, key, CeremonyOptions(host=HostOptions(owns_loop=True)))
     allow_open_files(ceremony.n)
     opened.unlock()
@@ -90,18 +102,38 @@ def _take_part(
             raise AdkgError(
                 "interrupted before the end. Nothing is lost: run the same command to carry on."
             ) from None
-    return node
+    return _Result(ceremony, node.monitor.status(running=False), node.ledger.whole_record())
 
 
-def _print_result(node: "Participant", as_json: bool) -> None:
+def _through_service(
+    home: "Home", ceremony: "Ceremony", log_format: str, **arguments: Any
+) -> _Result:
+    import msgspec
+
+    from adkg.cli.logs import logging_to_stderr
+    from adkg.home.status import Status
+    from adkg.service import control
+
+    order = {"text": ceremony.to_toml(), "place": ceremony.place, **arguments}
+    try:
+        with logging_to_stderr(log_format):
+            status = msgspec.convert(control.call(home.path, "run", **order), Status)
+    except KeyboardInterrupt:
+        raise AdkgError(
+            "interrupted. If the ceremony has begun, the service carries it on: see `adkg status`."
+        ) from None
+    return _Result(ceremony, status, home.record(status.key, ceremony.epoch))
+
+
+def _print_result(result: _Result, as_json: bool) -> None:
     from adkg.node.backups import advice_on_backups, confirmations_lacking
 
-    status = node.monitor.status(running=False)
-    record = node.ledger.whole_record()
+    ceremony, status, record = result
     if as_json:
         print_json(
             {
-                **node.ledger.ceremony.to_dict(),
+                **ceremony.to_dict(),
+                **record.describe_use(),
                 "index": status.index if status.has_share else None,
                 "status": "done",
                 "key": status.key,

@@ -1,12 +1,21 @@
 """`sign` and `presign`."""
 
+from typing import Any
+
 import click
 
 from adkg.cli import options
 from adkg.cli.byte_options import bytes_option, hex_option
 from adkg.cli.opening import open_home
 from adkg.cli.output import print_json
-from adkg.cli.sessions import network_of, run_session, run_signing, session_options
+from adkg.cli.sessions import (
+    network_of,
+    propose_option,
+    run_session,
+    run_signing,
+    session_options,
+    through_service,
+)
 
 
 @click.command()
@@ -16,6 +25,7 @@ from adkg.cli.sessions import network_of, run_session, run_signing, session_opti
 @hex_option("--merkle-root", "Taproot: that of the output's scripts.  [default: it has none]")
 @click.option("--recoverable", is_flag=True, help="ECDSA: r, s and the recovery id, not DER.")
 @options.scheme
+@propose_option
 @session_options()
 def sign(
     home: str | None,
@@ -28,10 +38,7 @@ def sign(
     merkle_root: bytes | None,
     recoverable: bool,
     scheme: str | None,
-    listen: str | None,
-    peers: dict[int, str],
-    linger: float,
-    as_json: bool,
+    **session: Any,
 ) -> None:
     """Sign together with the members who run the same command.
 
@@ -43,7 +50,6 @@ def sign(
     key, whatever k is. It presigns first if the pool is empty, which takes n - t members. All of
     that holds for BBS too.
     """
-    from adkg.node.signing import SigningRun
     from adkg.schemes.scheme import Request
 
     opened = open_home(home, passphrase_file)
@@ -55,8 +61,7 @@ def sign(
         path=path,
         merkle_root=merkle_root,
     )
-    network = network_of(listen, peers)
-    run_signing(SigningRun(opened, key, scheme, request, network), linger, as_json)
+    run_signing(opened, key, scheme, request, **session)
 
 
 @click.command()
@@ -87,6 +92,7 @@ def presign(
 
     from adkg.home.keys import discard_pools
     from adkg.node.presigning import PresigningRun
+    from adkg.service import control
 
     opened = open_home(home, passphrase_file)
     if discard:
@@ -94,11 +100,14 @@ def presign(
         facts = {"discarded": erased, "pool": 0}
         text = f"Erased {erased}. None is left."
     else:
-        presigning = PresigningRun(opened, key, count, network_of(listen, peers))
-        run_session(presigning, linger)
-        result = presigning.outcome()
-        facts = msgspec.to_builtins(result)
-        text = f"Made {result.made}. The pool has {result.pool}."
+        if control.is_up(opened.path):
+            order = {"key": key, "count": count, "peers": peers, "linger": linger}
+            facts = through_service(opened, "presign", "presignature", **order)
+        else:
+            presigning = PresigningRun(opened, key, count, network_of(listen, peers))
+            run_session(presigning, linger)
+            facts = msgspec.to_builtins(presigning.outcome())
+        text = f"Made {facts['made']}. The pool has {facts['pool']}."
     if as_json:
         print_json(facts)
     else:

@@ -5,8 +5,8 @@ import click
 from adkg.cli import options
 from adkg.cli.opening import open_home
 from adkg.cli.output import print_json
-from adkg.cli.sessions import network_of, run_session, session_options
-from adkg.errors import AdkgError, UsageError
+from adkg.cli.sessions import interrupted, network_of, run_session, session_options, through_service
+from adkg.errors import UsageError
 
 _network = click.option(
     "--network", default="mainnet", show_default=True, help="mainnet, testnet or regtest."
@@ -33,17 +33,24 @@ def xpub(
     The first time, k members run this together, and so they do for the newcomers of a reshare.
     The xpub never changes. It cannot spend, but whoever has it can link all the key's addresses.
     """
+    from adkg.home.keys import checked_key
     from adkg.node.chain_code import ChainCodeRun, stored_xpub
     from adkg.schemes.networks import resolve_network
+    from adkg.service import control
 
     resolve_network(network)
     opened = open_home(home, passphrase_file)
-    run = ChainCodeRun(opened, key, network_of(listen, peers), offer=offer)
-    _warn_if_test(run.record.test)
-    run_session(run, linger)
-    if not run.is_known:
-        raise AdkgError("interrupted with no chain code yet. It is safe to run again.")
-    _print("xpub", stored_xpub(opened, run.record, network).to_text(), as_json)
+    _warn_if_test(checked_key(opened, key).record.test)
+    if control.is_up(opened.path):
+        order = {"key": key, "network": network, "offer": offer, "peers": peers, "linger": linger}
+        text = through_service(opened, "xpub", "chain code", **order)
+    else:
+        run = ChainCodeRun(opened, key, network_of(listen, peers), offer=offer)
+        run_session(run, linger)
+        if not run.is_known:
+            raise interrupted("chain code")
+        text = stored_xpub(opened, run.record, network).to_text()
+    _print("xpub", text, as_json)
 
 
 @click.command()

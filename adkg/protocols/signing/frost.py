@@ -2,7 +2,7 @@
 
 A coordinator starts an attempt whenever k signers are free, and a signer is free again once it has
 answered. A signer who stalls therefore holds up one attempt only, and with k honest signers some
-attempt ends. Nobody is trusted to coordinate: every member does, for itself.
+attempt ends. Nobody is trusted to coordinate: every member who wants the signature does.
 
 The message never travels. A member signs the one that it was given, or nothing.
 """
@@ -18,7 +18,7 @@ from adkg.protocols.runtime.events import Fault
 from adkg.protocols.runtime.message import SCALAR_SIZE, Index, Message, Pair, encode
 from adkg.protocols.runtime.node import Node
 from adkg.protocols.signing.announcement import MAX_RESTARTS, Announcement
-from adkg.protocols.signing.signer import Signer
+from adkg.protocols.signing.signer import Part, Signer
 
 _COMMITMENT_SIZE = 66
 """Two points: of 32 bytes, or on secp256k1 of 33."""
@@ -68,14 +68,14 @@ async def sign(node: Node, signer: Signer, message: bytes) -> None:
     verify = partial(verify_frost, signer.committee.curve, signer.public_key, message)
     announcement = Announcement(node, verify)
     Participant(node, signer, message)
-    coordinator = Coordinator(node, signer, message)
 
-    async def coordinate() -> None:
+    async def coordinate(coordinator: Coordinator) -> None:
         signature = await coordinator.run()
         verify(signature)  # Its shares have been checked. This guards against our own mistakes.
         announcement.adopt(signature)
 
-    node.spawn(coordinate())
+    if signer.part is not Part.HELPER:
+        node.spawn(coordinate(Coordinator(node, signer, message)))
     await announcement.obtain()
     await announcement.offer()
 
@@ -153,6 +153,7 @@ class Coordinator:
         self._key = signer.key
         self._k = signer.committee.k
         self._message = message
+        self._most_turns = 0 if signer.part is Part.ASKER else _MOST_TURNS
         self._changed = node.signal()
         self._free: dict[int, bytes] = {}
         """The unused commitment of each signer who owes no answer."""
@@ -171,7 +172,7 @@ class Coordinator:
         await self._changed.until(has_quorum)
         # The lowest members go first, so that usually one coordinator's work serves all.
         lower_members = sum(j < self._node.me for j in self._free)
-        for _ in range(min(_MOST_TURNS, lower_members)):
+        for _ in range(min(self._most_turns, lower_members)):
             await self._changed.briefly(lambda: None)
         while True:
             await self._changed.until(lambda: self._signature is not None or has_quorum())

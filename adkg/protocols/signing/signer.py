@@ -2,11 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from adkg.crypto import Secret, SharedKey, digest
 from adkg.protocols.blocks.key_coins import KeyShare
 from adkg.protocols.runtime.committee import Committee
 from adkg.protocols.signing.pool import Allocator, Pool
+
+
+class Part(Enum):
+    """Who gathers the shares. It changes only the cost: a member signs the same in each."""
+
+    EQUAL = auto()
+    """Every member was given the request, and wants the signature."""
+    ASKER = auto()
+    """This member has proposed it to the others."""
+    HELPER = auto()
+    """It was proposed to this member."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +36,7 @@ class Signer:
     fresh_seed: Callable[[], Secret]
     fresh_tag: Callable[[], bytes]
     """Gives 32 bytes that are new each time, and greater than before any restart."""
+    part: Part = Part.EQUAL
 
     @property
     def key_share(self) -> KeyShare:

@@ -1,0 +1,45 @@
+"""What `local --serve` does after the ceremony."""
+
+import json
+import shlex
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from adkg.ceremony.record import Record
+from adkg.cluster.services import Services
+from adkg.schemes import secp256k1
+from adkg.sim.report import Report
+
+
+def serve_cluster(folder: Path, report: Report, *, as_json: bool) -> None:
+    homes = {j: folder.absolute() / f"node-{j}" for j in report.keys}
+    with suppress(KeyboardInterrupt), Services(homes) as services:
+        for member in homes:
+            services.start(member)
+        services.wait_until_healthy(homes)
+        for member, home in homes.items():
+            process = services.processes[member].pid
+            click.echo(
+                f"Member {member}: {services.url(member)}, process {process}, {home}", err=True
+            )
+        click.echo(
+            "Each approves all, by the policy.toml in its home, and logs to service.log there. "
+            "Ctrl-C stops them. Ask for a signature:",
+            err=True,
+        )
+        click.echo(_curl_line(services, min(homes), report.record), err=as_json)
+        services.wait()
+
+
+def _curl_line(services: Services, member: int, record: Record) -> str:
+    body = {"key": "default/1" if record.count > 1 else "default", "message_hex": b"hello".hex()}
+    if record.curve == secp256k1.CURVE:
+        body["scheme"] = "taproot"
+    token = shlex.quote(str(services.token_path(member)))
+    return (
+        f"curl -s --noproxy 127.0.0.1 {services.url(member)}/v1/sign "
+        f'-H "Authorization: Bearer $(cat {token})" '
+        f"-H 'Content-Type: application/json' -d '{json.dumps(body)}'"
+    )

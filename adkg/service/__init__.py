@@ -1,0 +1,1 @@
+"""`adkg serve`: a member that stays at work. docs/service.md has its rules."""
