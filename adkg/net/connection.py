@@ -16,6 +16,7 @@ SILENT_BEATS = 6
 """A link is given up after this many beats without a whole packet."""
 
 _PIECE_HEADER = 96
+_MOST_GATHERED = 1 << 14
 _SOCKET_OPTIONS = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 5, "TCP_USER_TIMEOUT": 20_000}
 """Notice within about 20 seconds that the other end has vanished."""
 
@@ -42,6 +43,8 @@ class Connection(asyncio.Protocol):
         self.is_link = False
         """Whether it has been handed to the table of sessions."""
         self.is_congested = False
+        self.gathers = False
+        """Whether the packets of one turn of the event loop leave in one write."""
         self.origin = ""
         self.problem: str | None = None
         self.was_refused = False
@@ -51,6 +54,7 @@ class Connection(asyncio.Protocol):
         self._owner = owner
         self._hint = hint
         self._stream: Stream | None = None
+        self._gathered = bytearray()
         self._silent_beats = 0
         self._has_spoken = False
         self._is_watched = False
@@ -113,7 +117,15 @@ class Connection(asyncio.Protocol):
     def send(self, packet: Packet) -> None:
         assert self._stream is not None
         self._has_spoken = True
-        self._write(self._stream.seal(packets.encode(packet)))
+        sealed = self._stream.seal(packets.encode(packet))
+        if not self.gathers:
+            self._write(sealed)
+            return
+        if not self._gathered:
+            asyncio.get_running_loop().call_soon(self._write_gathered)
+        self._gathered += sealed
+        if len(self._gathered) > _MOST_GATHERED:
+            self._write_gathered()
 
     def beat(self) -> None:
         """Send an empty packet on an idle link, and close one on which no packet arrives.
@@ -129,6 +141,7 @@ class Connection(asyncio.Protocol):
             self.problem = "the link has gone silent"
             self.abort()
         elif not (self._has_spoken or self.is_congested):
+            self._write_gathered()
             self._write(self._stream.seal(b""))
         self._has_spoken = False
 
@@ -148,6 +161,7 @@ class Connection(asyncio.Protocol):
 
     def finish(self) -> None:
         """Close after all that was sent. A plain close could reset, and lose the last packets."""
+        self._write_gathered()
         if self.is_writable:
             self._is_finishing = True
             with suppress(OSError):
@@ -173,6 +187,11 @@ class Connection(asyncio.Protocol):
                 for name, value in _SOCKET_OPTIONS.items():
                     if hasattr(socket, name):
                         sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+
+    def _write_gathered(self) -> None:
+        if self._gathered:
+            gathered, self._gathered = bytes(self._gathered), bytearray()
+            self._write(gathered)
 
     def _write(self, data: bytes) -> None:
         if self.is_writable:

@@ -40,6 +40,8 @@ class Links:
         self.failure: asyncio.Future[BaseException] = self._loop.create_future()
         """Never set: a link that fails is dialled again."""
         self.refused = 0
+        self.gathers_writes = False
+        """For a host with many small sessions. A lone one has gathered its messages already."""
         self.listeners = Listeners(partial(Connection, identity, self))
         self._identity = identity
         self._table = table
@@ -142,6 +144,7 @@ class Links:
         others = self._connections_to(connection.peer)
         alike = [other for other in others if other.is_dialled == connection.is_dialled]
         connection.is_link = True
+        connection.gathers = self.gathers_writes
         self._table.link_up(connection)
         if len(alike) >= MOST_CONNECTIONS:
             self._retire(alike[0])

@@ -48,6 +48,8 @@ class ServedKey:
 
     def open(self, number: int) -> Opened:
         if not (opened := self._opened.get(number)):
+            if not 1 <= number <= self.record.count:
+                raise UsageError(f"there is no key {number} in {self.name!r}. Choose another.")
             record, signer = self._open_key(number)
             opened = Opened(record, {part: replace(signer, part=part) for part in Part})
             self._opened.put(number, opened)

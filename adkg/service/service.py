@@ -15,6 +15,7 @@ from adkg.errors import AdkgError, Option, UsageError
 from adkg.home import storage
 from adkg.home.home import Home
 from adkg.net.address import Address
+from adkg.net.links import Links
 from adkg.node.host import Host
 from adkg.node.metrics import serving_collector
 from adkg.service import api, beacon, control, control_port, http, pools, ssh_agent
@@ -93,6 +94,8 @@ class Service:
             stack.push_async_callback(audit.database.close)
             stack.push_async_callback(self._close_rounds)
             host = await stack.enter_async_context(Host.attach(home.unlock().identity))
+            assert isinstance(host.carrier, Links)
+            host.carrier.gathers_writes = True
             self.desk = Desk(host, self._policy, audit)
             self.desk.recall = self._stored_round
             self._keyring = Keyring(home, self.desk, listen=settings.listen, peers=settings.peers)

@@ -29,6 +29,8 @@ MOST_RECENT = 8192
 
 _TIMING = Timing.of_pace(0.0)
 """Other sessions fill the time between two steps."""
+_ASKERS_TIMING = Timing(pace=0.0, tick=0.001)
+"""A FROST signer that stalls halfway costs an asker two ticks."""
 
 _FLUSH_SECONDS = 1.0
 _FLUSH_POLL_SECONDS = 0.02
@@ -115,12 +117,13 @@ class _Signing:
         key = owner.key
         sid = first.signing.sid
         self.entry = OpenSession(host.table, sid, owner.peers, callees=callees)
+        is_presigned = uses_presignatures(first.proposal)
         environment = Environment(
             send=self.entry.send,
             ask_again=self.entry.ask_again,
             observe=self._observe,
-            timing=_TIMING,
-            executor=Threads(lambda: False) if uses_presignatures(first.proposal) else inline,
+            timing=_ASKERS_TIMING if first.is_proposed and not is_presigned else _TIMING,
+            executor=Threads(lambda: False) if is_presigned else inline,
             tamperer=owner.listener.tamperer(sid),
         )
         committee = replace(key.committee, sid=sid, batch=1)

@@ -153,7 +153,7 @@ class Coordinator:
         self._key = signer.key
         self._k = signer.committee.k
         self._message = message
-        self._most_turns = 0 if signer.part is Part.ASKER else _MOST_TURNS
+        self._is_alone = signer.part is Part.ASKER
         self._changed = node.signal()
         self._free: dict[int, bytes] = {}
         """The unused commitment of each signer who owes no answer."""
@@ -171,14 +171,16 @@ class Coordinator:
 
         await self._changed.until(has_quorum)
         # The lowest members go first, so that usually one coordinator's work serves all.
-        lower_members = sum(j < self._node.me for j in self._free)
-        for _ in range(min(self._most_turns, lower_members)):
+        lower_members = 0 if self._is_alone else sum(j < self._node.me for j in self._free)
+        for _ in range(min(_MOST_TURNS, lower_members)):
             await self._changed.briefly(lambda: None)
-        while True:
-            await self._changed.until(lambda: self._signature is not None or has_quorum())
-            if self._signature:
-                return self._signature
+        while not self._signature:
             self._start_attempt()
+            await self._changed.until(lambda: self._signature is not None or has_quorum())
+            if self._is_alone:
+                # Those who answer first make a new quorum, usually just before the last answers.
+                await self._changed.briefly(lambda: self._signature)
+        return self._signature
 
     def _start_attempt(self) -> None:
         signers = sorted(self._free, key=self._refusals.__getitem__)[: self._k]

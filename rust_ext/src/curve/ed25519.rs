@@ -70,7 +70,11 @@ impl Curve for Ed25519 {
 
     fn decode_point(bytes: &[u8]) -> Result<EdwardsPoint> {
         let point = Self::decode_uncleared(bytes)?;
-        ensure(point.is_torsion_free(), "a point is not in the group")?;
+        // The order times the point is zero. The time depends on the scalar alone, which is fixed,
+        // and is half that of dalek's `is_torsion_free`.
+        let all_but_once =
+            EdwardsPoint::vartime_double_scalar_mul_basepoint(&-Scalar::ONE, &point, &Scalar::ZERO);
+        ensure(all_but_once == -point, "a point is not in the group")?;
         Ok(point)
     }
 
