@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain, islice
 from typing import Any
 
 import click
@@ -38,6 +39,8 @@ def _shown(name: str, value: Any) -> str:
 
 def print_entries(entries: Iterable[dict[str, Any]], as_json: bool) -> None:
     """One at a time, since a log may be larger than the memory."""
+    remaining = iter(entries)
+    entries = chain(list(islice(remaining, 1)), remaining)  # An error comes before any output.
     if as_json:
         click.echo('{"entries": [', nl=False)
         for position, entry in enumerate(entries):

@@ -17,6 +17,7 @@ from adkg.home import epochs, marks, results
 from adkg.home.home import Home
 from adkg.node.ceremony import CeremonyOptions, Participant
 from adkg.protocols.runtime.events import Entered, Event, Phase
+from adkg.service.streams import LOOK_SECONDS
 
 log = logging.getLogger("adkg")
 
@@ -38,6 +39,7 @@ class Ceremonies:
         self._runs: dict[str, Run] = {}
         """By the key's name, which a run keeps locked."""
         self._changing = asyncio.Lock()
+        self._pauses = 0
 
     @asynccontextmanager
     async def attended(
@@ -68,12 +70,16 @@ class Ceremonies:
     @asynccontextmanager
     async def paused(self) -> AsyncIterator[None]:
         """While `check` or `abort` has the home's ceremonies to itself."""
-        async with self._changing:
-            for name in [name for name, run in self._runs.items() if not run.is_attended]:
-                await self._stop(name)
+        if any(run.is_attended for run in self._runs.values()):
+            await asyncio.sleep(2 * LOOK_SECONDS)  # Its command may have left a moment ago.
+        self._pauses += 1
         try:
+            async with self._changing:
+                for name in [name for name, run in self._runs.items() if not run.is_attended]:
+                    await self._stop(name)
             yield
         finally:
+            self._pauses -= 1
             await self.resume()
 
     async def resume(self) -> None:
@@ -85,6 +91,8 @@ class Ceremonies:
             await self._stop(name)
 
     def _resume_all(self) -> None:
+        if self._pauses:
+            return
         for ceremony in (*marks.journalled(self._home.path), *self._with_latecomers()):
             try:
                 participant, retired = self._participant(ceremony, None)

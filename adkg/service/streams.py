@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Coroutine[Any, Any, None]]
 
-_LOOK_SECONDS = 0.2
+LOOK_SECONDS = 0.2
 
 
 class Connections:
@@ -43,7 +43,7 @@ async def until_closed(reader: asyncio.StreamReader, work: Coroutine[Any, Any, T
     task = asyncio.create_task(work)
     try:
         while not task.done():
-            await asyncio.wait([task], timeout=_LOOK_SECONDS)
+            await asyncio.wait([task], timeout=LOOK_SECONDS)
             if not task.done() and (reader.at_eof() or reader.exception()):
                 raise EOFError
         return task.result()
