@@ -3,14 +3,11 @@
 import asyncio
 import logging
 import socket
-from collections.abc import AsyncIterator, Callable, Coroutine, Hashable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-from typing import Any
 
-from adkg.ceremony.terms import split_key_name
 from adkg.errors import AdkgError, Option, UsageError
 from adkg.home import storage
 from adkg.home.home import Home
@@ -18,11 +15,10 @@ from adkg.net.address import Address
 from adkg.net.links import Links
 from adkg.node.host import Host
 from adkg.node.metrics import serving_collector
-from adkg.service import api, beacon, control, control_port, http, pools, ssh_agent
+from adkg.service import api, control, control_port, http, ssh_agent
 from adkg.service.audit import Audit
-from adkg.service.beacon import Chain
 from adkg.service.ceremonies import Ceremonies
-from adkg.service.database import Database
+from adkg.service.chores import Chores
 from adkg.service.desk import Desk
 from adkg.service.drand import Drand
 from adkg.service.keyring import Keyring
@@ -30,14 +26,11 @@ from adkg.service.metrics import ServiceMetrics
 from adkg.service.orders import Orders
 from adkg.service.policy import Policy
 from adkg.service.policy_file import load_policy
-from adkg.service.proposal import Proposal
 
 log = logging.getLogger("adkg")
 
 _LOOK_SECONDS = 1.0
 """How often the home is searched for new keys and epochs."""
-
-_Job = Callable[[], Coroutine[Any, Any, None]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +60,6 @@ class Service:
         if settings.listen is not None:
             Address.parse(settings.listen, Option("listen"))
         self.home = home
-        self.chains: dict[str, Chain] = {}
         self._settings = settings
         self._policy = Policy() if settings.policy is None else load_policy(settings.policy)
         self._api = _address("api", settings.api)
@@ -75,8 +67,6 @@ class Service:
         self._tls = None
         if settings.tls_cert:
             self._tls = http.tls_context(settings.tls_cert, settings.tls_key)
-        self._jobs: dict[Hashable, asyncio.Task[None]] = {}
-        self._rounds: Database | None = None
         self._has_news = asyncio.Event()
 
     @asynccontextmanager
@@ -92,18 +82,18 @@ class Service:
             stack.enter_context(home.in_use())
             audit = Audit(home.path)
             stack.push_async_callback(audit.database.close)
-            stack.push_async_callback(self._close_rounds)
             host = await stack.enter_async_context(Host.attach(home.unlock().identity))
             assert isinstance(host.carrier, Links)
             host.carrier.gathers_writes = True
             self.desk = Desk(host, self._policy, audit)
-            self.desk.recall = self._stored_round
             self._keyring = Keyring(home, self.desk, listen=settings.listen, peers=settings.peers)
+            self._chores = Chores(home, self.desk, self._keyring)
+            stack.push_async_callback(self._chores.close)
             ceremonies = Ceremonies(home, settings.listen, self._has_news.set)
 
             async with AsyncExitStack() as keys:
                 keys.push_async_callback(self._keyring.close)
-                keys.push_async_callback(self._stop_jobs)
+                keys.push_async_callback(self._chores.stop)
                 keys.push_async_callback(ceremonies.close)
                 await self._serve_keys()
                 await self._open_gateways(stack)
@@ -126,7 +116,7 @@ class Service:
                     await self._has_news.wait()
             self._has_news.clear()
             await self._keyring.update()
-            self._update_jobs()
+            self._chores.update()
 
     def reload(self) -> None:
         """Requests that have been judged stay as they are."""
@@ -150,7 +140,7 @@ class Service:
             for problem in self._keyring.problems.values():
                 raise problem
             log.warning("This home has no share yet. `adkg run` will go through the service.")
-        self._update_jobs()
+        self._chores.update()
 
     async def _open_gateways(self, stack: AsyncExitStack) -> None:
         settings = self._settings
@@ -169,18 +159,18 @@ class Service:
                     "token. Give --tls-cert and --tls-key."
                 )
         if self._beacon:
-            drand = Drand(self.chains, self.desk.clock)
+            drand = Drand(self._chores.chains, self.desk.clock)
             await stack.enter_async_context(
                 http.serving("beacon", self._beacon, drand.routes, drand.guard, self._tls)
             )
             log.info(f"The beacon is at {self._url(self._beacon)}.")
-            if not self.chains:
+            if not self._chores.chains:
                 log.warning("This home has no beacon's key. Plan one with `adkg plan --beacon`.")
         if settings.ssh_agent:
             await stack.enter_async_context(ssh_agent.serving(Path(settings.ssh_agent), self.desk))
             log.info(f"The SSH agent is at {settings.ssh_agent}.")
         if settings.metrics:
-            metrics = ServiceMetrics(self.desk, self.chains)
+            metrics = ServiceMetrics(self.desk, self._chores.chains)
             stack.enter_context(serving_collector(settings.metrics, metrics))
             if not http.is_loopback(http.parse_address("metrics", settings.metrics).host):
                 log.warning("The metrics are UNPROTECTED: they have no token and no TLS.")
@@ -195,54 +185,6 @@ class Service:
             log.warning(warning)
         for name in self._settings.peers.keys() - members:
             log.warning(f"--peer: no member is named {name!r}.")
-
-    # What goes on unasked: beacons' rounds, and presigning.
-
-    def _update_jobs(self) -> None:
-        wanted = self._beacon_jobs() | self._pool_jobs()
-        for name, task in list(self._jobs.items()):
-            if task.done() and not task.cancelled():
-                log.error(f"A job of the service has failed, and starts again: {task.exception()}")
-            if task.done() or name not in wanted:
-                self._jobs.pop(name).cancel()
-        for name in wanted.keys() - self._jobs.keys():
-            self._jobs[name] = asyncio.create_task(wanted[name]())
-
-    def _beacon_jobs(self) -> dict[Hashable, _Job]:
-        """A member that has passed the key on still publishes its rounds, until it restarts."""
-        keys = [circle.key for circle in self.desk.circles.values() if circle.key.record.beacon]
-        for key in keys:
-            if key.name not in self.chains:
-                self._rounds = self._rounds or beacon.open_rounds(self.home.path)
-                self.chains[key.name] = Chain(self.desk, key, self._rounds)
-        return {key.name: self.chains[key.name].run for key in keys}
-
-    def _pool_jobs(self) -> dict[Hashable, _Job]:
-        """Of a set, only the keys that are named one by one get a pool."""
-        jobs: dict[Hashable, _Job] = {}
-        for name, number in map(split_key_name, self._policy.presigning):
-            circle = self.desk.circles.get(name)
-            if circle and (number or circle.key.record.count == 1):
-                record = circle.key.record
-                network = self._keyring.network_of(record)
-                fill = partial(pools.keep_filled, self.home, name, number or 1, network)
-                jobs[name, number or 1, record.epoch] = fill
-        return jobs
-
-    async def _stop_jobs(self) -> None:
-        for task in self._jobs.values():
-            task.cancel()
-        await asyncio.gather(*self._jobs.values(), return_exceptions=True)
-
-    def _stored_round(self, proposal: Proposal) -> bytes | None:
-        for chain in self.chains.values():
-            if proposal.round and chain.public_key == proposal.public_key:
-                return chain.signature(proposal.round)
-        return None
-
-    async def _close_rounds(self) -> None:
-        if self._rounds:
-            await self._rounds.close()
 
 
 def _address(option: str, given: str | socket.socket | None) -> Address | socket.socket | None:
