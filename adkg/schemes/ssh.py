@@ -36,7 +36,7 @@ _KEY_FIELDS = {
 """How many strings a certificate has for its subject's key."""
 
 
-class Certificate(Struct, frozen=True):
+class Certificate(Struct, frozen=True, omit_defaults=True):
     certificate_type: str
     key_id: str
     serial: int
@@ -48,6 +48,8 @@ class Certificate(Struct, frozen=True):
     extensions: list[str]
     subject: str
     """The certified key, as a line of authorized_keys."""
+    extension_values: dict[str, str] = {}
+    """Of those that have one, such as the account that a code host lets it use."""
 
 
 class FileSignature(Struct, frozen=True):
@@ -147,7 +149,8 @@ def _certificate(reader: Reader) -> Certificate:
         valid_after=reader.number(8),
         valid_before=reader.number(8),
         critical_options=_options(reader.inner()),
-        extensions=list(_options(reader.inner())),
+        extensions=list(extensions := _options(reader.inner())),
+        extension_values={name: value for name, value in extensions.items() if value},
         subject=_line(subject_type, string(subject_type.encode()) + key),
     )
     reader.string()  # Reserved.

@@ -62,6 +62,8 @@ class Agent:
     async def _sign(self, reader: ssh.Reader) -> bytes:
         name = self._keys().get(reader.string())
         data = reader.string()
+        reader.number(4)  # The flags, which are all for RSA.
+        reader.end()
         if name is None:
             raise UsageError("it has no such key.")
         desk = self._desk
@@ -98,6 +100,7 @@ def _bind(path: Path) -> socket.socket:
     try:
         if path.is_socket():
             with socket.socket(socket.AF_UNIX) as probe, suppress(FileNotFoundError):
+                probe.setblocking(False)  # Or a listener that is stuck would hold this up.
                 try:
                     probe.connect(os.fspath(path))
                 except ConnectionRefusedError:
