@@ -116,6 +116,7 @@ class Chain:
         last = min(self._last_missable(), self.complete + _SCANNED)
         query = "SELECT round FROM rounds WHERE chain = ? AND round > ? AND round <= ?"
         stored = {row[0] for row in self._rounds.read(query, self.hash, self.complete, last)}
+        self._note_stored(max(stored, default=0))  # A write goes on when its round's time is up.
         while self.complete + 1 in stored:
             self.complete += 1
         missed = (round for round in range(self.complete + 1, last + 1) if round not in stored)
@@ -133,7 +134,11 @@ class Chain:
         except AdkgError as error:
             log.warning(f"Round {round} of key {self.name!r} is left for later: {error}")
             return False
-        self.latest = max(self.latest, round)
-        self._changed.set()
-        self._changed.clear()
+        self._note_stored(round)
         return True
+
+    def _note_stored(self, round: int) -> None:
+        if round > self.latest:
+            self.latest = round
+            self._changed.set()
+            self._changed.clear()

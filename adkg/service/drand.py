@@ -43,7 +43,11 @@ class Drand:
 
     @web.middleware
     async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        response = await handler(request)
+        try:
+            response = await handler(request)
+        except web.HTTPException as refusal:  # The router's, which a web page must see too.
+            allowed = {"Allow": refusal.headers["Allow"]} if "Allow" in refusal.headers else None
+            response = error(refusal.status, refusal.reason, allowed)
         response.headers["Access-Control-Allow-Origin"] = "*"
         response.headers.setdefault("Cache-Control", "no-cache")
         return response
@@ -79,7 +83,7 @@ class Drand:
         self, chain: Chain, request: web.Request, *, has_randomness: bool
     ) -> web.Response:
         text = request.match_info["round"]
-        is_number = text.isascii() and text.isdecimal() and len(text) <= _MOST_DIGITS
+        is_number = _is_round_number(text)
         if not (is_number or text == "latest" or (text == "next" and not has_randomness)):
             return error(400, "That is not a round. Give a number, or `latest`.")
         asked = int(text) if is_number else 0
@@ -105,6 +109,10 @@ class Drand:
             return await chain.wait_for(round, left + _LATE_SECONDS)
         finally:
             self._waiting -= 1
+
+
+def _is_round_number(text: str) -> bool:
+    return text.isascii() and text.isdecimal() and len(text) <= _MOST_DIGITS and int(text) < 1 << 64
 
 
 def _common_info(chain: Chain) -> dict[str, object]:
