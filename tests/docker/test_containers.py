@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from adkg.ceremony.record import Record
+from tests.docker.deployed import serve_a_member
 from tests.experiments.own_files import DATA, check_program, write_own_files
 
 pytestmark = pytest.mark.slow
@@ -71,6 +72,7 @@ def test_a_cluster_survives_a_kill_and_a_partition_and_keeps_its_key(cluster, mo
     assert (record.n, record.threshold) == (5, 4)
 
     run_an_experiment(cluster)
+    serve_a_member(cluster._compose, cluster.image, cluster.folder / "deploy")
 
 
 def run_an_experiment(cluster):
