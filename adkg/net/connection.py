@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+from collections import deque
 from collections.abc import Hashable
 from contextlib import suppress
 from typing import Protocol, cast
@@ -45,6 +46,8 @@ class Connection(asyncio.Protocol):
         self.is_congested = False
         self.gathers = False
         """Whether the packets of one turn of the event loop leave in one write."""
+        self.unread = deque[Packet]()
+        """Those that have arrived wait here while reading is paused."""
         self.origin = ""
         self.problem: str | None = None
         self.was_refused = False
@@ -78,7 +81,7 @@ class Connection(asyncio.Protocol):
         try:
             if self._stream is None and not self._transport.is_closing():
                 data = self._shake(data)
-            if self.is_link and data and not self._transport.is_closing():
+            if self.is_link and (data or self.unread) and not self._transport.is_closing():
                 self._owner.readable(self, data)
         except Refusal as refusal:
             self.refuse(str(refusal))
@@ -149,6 +152,7 @@ class Connection(asyncio.Protocol):
         def resume() -> None:
             if not self._transport.is_closing():
                 self._transport.resume_reading()
+                self.data_received(b"")
 
         if not self._transport.is_closing():
             self._transport.pause_reading()

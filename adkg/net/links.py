@@ -33,6 +33,9 @@ READING_SHARE = 0.2
 READING_BURST_SECONDS = 5.0
 """A peer that has been quiet may use its part of so much time at once."""
 
+SLICE_SECONDS = 0.02
+"""After so long on one connection's packets, everything else gets a turn."""
+
 
 class Links:
     def __init__(self, identity: Secret, table: SessionTable) -> None:
@@ -152,14 +155,18 @@ class Links:
 
     def readable(self, connection: Connection, data: bytes) -> None:
         started = time.perf_counter()
-        for packet in connection.open(data):
-            self._table.received(connection, packet)
+        unread = connection.unread
+        unread.extend(connection.open(data))
+        while unread:
+            self._table.received(connection, unread.popleft())
+            if time.perf_counter() - started > SLICE_SECONDS:
+                break
         now = time.perf_counter()
         rested_at = max(self._rested_at.get(connection.peer, 0.0), now - READING_BURST_SECONDS)
         rested_at += (now - started) / READING_SHARE
         self._rested_at[connection.peer] = rested_at
-        if rested_at > now:
-            connection.pause_reading(rested_at - now)
+        if unread or rested_at > now:
+            connection.pause_reading(max(rested_at - now, 0.0))
 
     def drained(self, connection: Connection) -> None:
         self._table.drained(connection)

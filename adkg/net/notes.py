@@ -4,6 +4,7 @@ It sends *notes*, which are lost with their connection. Whenever one may have be
 asked to say again all that still holds. So it needs links that keep their order.
 """
 
+import asyncio
 from collections import deque
 from collections.abc import Hashable, Mapping
 from typing import Protocol
@@ -19,6 +20,9 @@ MOST_QUEUED = 48 << 20
 """Bytes for one peer, with a charge for each note. All that still holds must be far less."""
 _NOTE_CHARGE = 1 << 12
 
+REPEAT_SECONDS = 0.5
+"""The least time between two repeats, for which a peer need only send a few bytes."""
+
 
 class Correspondent(Protocol):
     def on_note(self, member: int, body: bytes) -> None: ...
@@ -28,13 +32,15 @@ class Correspondent(Protocol):
 
 
 class NoteStream(Stream):
-    __slots__ = ("_notes", "_session", "_weight")
+    __slots__ = ("_is_repeat_due", "_notes", "_quiet_until", "_session", "_weight")
 
     def __init__(self, owner: "NoteSession", member: int, peer: Hashable) -> None:
         super().__init__(owner, member, peer)
         self._session = owner
         self._notes = deque[bytes]()
         self._weight = 0
+        self._is_repeat_due = False
+        self._quiet_until = 0.0
 
     def tell(self, body: bytes) -> None:
         if not (self.link and self.is_linked):
@@ -64,6 +70,18 @@ class NoteStream(Stream):
     def _start_afresh(self) -> None:
         self._notes.clear()
         self._weight = 0
+        loop = asyncio.get_running_loop()
+        if self._is_repeat_due:
+            return
+        if loop.time() >= self._quiet_until:
+            self._repeat()
+        else:
+            self._is_repeat_due = True
+            loop.call_at(self._quiet_until, self._repeat)
+
+    def _repeat(self) -> None:
+        self._is_repeat_due = False
+        self._quiet_until = asyncio.get_running_loop().time() + REPEAT_SECONDS
         self._session.correspondent.repeat_to(self.member)
 
 

@@ -20,6 +20,7 @@ KEY_TYPE = b"ssh-ed25519"
 _SSHSIG = b"SSHSIG"
 _CERTIFICATE_SUFFIX = "-cert-v01@openssh.com"
 _USERAUTH_REQUEST = b"\x32"
+_LOGIN_SERVICE = b"ssh-connection"
 _LOGIN_METHODS = ("publickey", "publickey-hostbound-v00@openssh.com")
 _CERTIFICATE_TYPES = {1: "user", 2: "host"}
 _MAX_TYPE_NAME = 64
@@ -123,8 +124,11 @@ def recognise(data: bytes) -> Certificate | FileSignature | Login | None:
     first = data[4 : 4 + size] if len(data) >= 4 + size else b""
     if b"-cert-v0" in first or (size <= _MAX_TYPE_NAME and b"-cert" in first.lower()):
         return _certificate(Reader(data))
-    if len(data) > 4 + size and data[4 + size : 5 + size] == _USERAUTH_REQUEST:
-        return _login(Reader(data)) if b"ssh-connection" in data else None
+    # Anywhere, since for an old client a server leaves out the length of the session's id.
+    if services := data.count(string(_LOGIN_SERVICE)):
+        if services > 1:
+            raise InvalidData("it can be read as more than one login")
+        return _login(Reader(data))
     return None
 
 
@@ -187,9 +191,10 @@ def _file_signature(reader: Reader) -> FileSignature:
 
 def _login(reader: Reader) -> Login:
     reader.string()  # The session.
-    reader.take(len(_USERAUTH_REQUEST))
+    is_request = reader.take(len(_USERAUTH_REQUEST)) == _USERAUTH_REQUEST
     user = reader.text()
-    reader.text()  # The service.
+    if not is_request or reader.string() != _LOGIN_SERVICE:
+        raise InvalidData("it is not laid out as a login is")
     if reader.text() not in _LOGIN_METHODS:
         raise InvalidData("it is a login by another method than a user's key")
     return Login(user)

@@ -23,7 +23,7 @@ CHEATS_WAIT = 0.25
 """Seconds for which a proven cheat is not asked, so that the others usually sign without it."""
 
 
-class Office(Listener, Protocol):
+class Office(Protocol):
     """Where the peers' proposals and answers go."""
 
     def on_proposal(self, circle: "Circle", member: int, encoded: bytes) -> None: ...
@@ -36,9 +36,9 @@ class Office(Listener, Protocol):
 
 
 class Circle:
-    def __init__(self, host: Host, key: ServedKey, office: Office) -> None:
+    def __init__(self, host: Host, key: ServedKey, office: Office, listener: Listener) -> None:
         self.key = key
-        self.sessions = Sessions(host, key, office)
+        self.sessions = Sessions(host, key, listener)
         self.faults = Counter[tuple[int, Fault]]()
         self.is_superseded = False
         self._office = office
@@ -73,6 +73,18 @@ class Circle:
         self._propose(claim, first)
         if rest := everyone - first:
             asyncio.get_running_loop().call_later(CHEATS_WAIT, self._propose, claim, rest)
+
+    def ask_refusers_again(self, claim: Claim) -> None:
+        """Their cause may have passed."""
+        refusers = [j for j in self.sessions.peers if self.key.name_of(j) in claim.refusals]
+        claim.refusals.clear()
+        self._propose(claim, refusers)
+
+    def answer(self, claim: Claim, note: Note) -> None:
+        """To the peer whose claim it is, if it is a peer's."""
+        for member, identity in self.key.committee.participants.items():
+            if identity == claim.requester:
+                self.tell(member, note)
 
     def end(self, claim: Claim) -> None:
         self.sessions.leave(claim)

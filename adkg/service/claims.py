@@ -1,7 +1,7 @@
 """A claim: one requester's wish for one signature, while it is open at this member."""
 
 import asyncio
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
@@ -32,6 +32,9 @@ BEACON = "beacon"
 
 Requester = str | bytes
 """One of this member's own gateways, or a peer's identity key."""
+
+Counts = Counter[tuple[str, str]]
+"""By key and by how a claim ended. `busy` ones were never opened."""
 
 
 class Busy(AdkgError):
@@ -79,6 +82,9 @@ class Claim:
     status: str | None = None
     """None while the policy or the audit log has it."""
     has_entry: bool = False
+    is_dropped: bool = False
+    """The peer no longer wants it."""
+    asked_again_at: float = 0.0
     refusals: dict[str, str] = field(default_factory=dict)
     """By member's name."""
     rejected: list[Rejection] = field(default_factory=list)

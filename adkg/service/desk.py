@@ -7,14 +7,12 @@ simulator runs it as it is.
 import asyncio
 import logging
 import time
-from collections import Counter
 from collections.abc import AsyncIterator, Callable, Collection, Hashable, Mapping
 from contextlib import asynccontextmanager
 
 from msgspec import json
 
 from adkg.ceremony.terms import split_key_name
-from adkg.crypto import InvalidData
 from adkg.errors import AdkgError
 from adkg.net.address import Address
 from adkg.node.host import Host
@@ -23,7 +21,7 @@ from adkg.protocols.runtime.runner import Tamperer
 from adkg.schemes import registry
 from adkg.schemes.partials import Rejection
 from adkg.schemes.scheme import Request
-from adkg.service import intake, notes
+from adkg.service import intake
 from adkg.service.audit import Audit, Entry
 from adkg.service.circle import Circle
 from adkg.service.claims import (
@@ -36,28 +34,25 @@ from adkg.service.claims import (
     WITHDRAWN,
     Busy,
     Claim,
+    Counts,
     NoSuchKey,
     Outcome,
-    Recent,
-    Requester,
 )
 from adkg.service.judge import Judge, Verdict
-from adkg.service.lanes import Lane
-from adkg.service.notes import MAX_REASON, Known, Refuse
+from adkg.service.notes import Known, Refuse
 from adkg.service.policy import Policy
-from adkg.service.proposal import MAX_PROPOSAL, Proposal, name_of
+from adkg.service.proposal import Proposal
+from adkg.service.reception import Reception
+from adkg.service.register import Register
 from adkg.service.served_key import ServedKey
-from adkg.service.sessions import MOST_RECENT
 
 log = logging.getLogger("adkg")
 
 EXPIRY = 3600.0
 """Seconds for which a proposal stays open."""
 
-_DROP_SECONDS = 2.0
-"""A member that is a little behind still gets the signature of a proposal that is dropped."""
+_ASK_AGAIN_SECONDS = 1.0
 _DIAL_GRACE = 1.0
-_FLOOD_ENTRY_SECONDS = 60.0
 
 
 class Desk:
@@ -70,17 +65,14 @@ class Desk:
         self.clock = clock
         self.recall: Callable[[Proposal], bytes | None] = lambda _: None
         """A signature that is stored for good."""
-        self.counts = Counter[tuple[str, str]]()
-        """By key and by how a claim ended. `busy` ones were never opened."""
+        self.counts = Counts()
+        self.register = Register()
         self.on_signed: Callable[[Claim], None] = lambda _: None
         self.tamperer: Callable[[bytes], Tamperer | None] = lambda _: None
         self._host = host
         self.audit = audit
         self._loop = asyncio.get_running_loop()
-        self._claims: dict[bytes, dict[Requester, Claim]] = {}
-        self._lanes: dict[Requester, Lane] = {}
-        self._outcomes = Recent[bytes, Outcome](MOST_RECENT)
-        self._flooded_at: dict[Requester, float] = {}
+        self._reception = Reception(self)
         host.table.answer_for = self._answer_for
 
     # Keys.
@@ -90,7 +82,7 @@ class Desk:
         self, key: ServedKey, addresses: Mapping[int, Address]
     ) -> AsyncIterator[None]:
         """The open claims of an earlier epoch go on in this one, with fresh nonces."""
-        circle = Circle(self._host, key, self)
+        circle = Circle(self._host, key, self._reception, self)
         entry = circle.entry
         try:
             with self._host.entered(entry, entry, key.me, addresses, _DIAL_GRACE):
@@ -158,26 +150,33 @@ class Desk:
             key, proposal, gateway, self.judge.policy, self.clock(), is_proposed=propose
         )
         claim.addresses = dict(addresses or {})
-        recent = self._outcomes.get(claim.name)
-        if recent and recent.signature:
-            claim.outcome.set_result(recent)
-        elif same := self._claims.get(claim.name, {}).get(gateway):
-            if propose and not same.is_proposed:
-                same.is_proposed = True
-                self._carry_over(same, self.circles[key.name], self.circles[key.name])
+        if signed := self.register.signed(claim.name):
+            claim.outcome.set_result(signed)
+        elif same := self.register.find(claim.name, gateway):
+            self._ask_again(same, propose)
             claim = same
-        elif self._lane(gateway).has_room(_size(claim.encoded), self._loop.time()):
-            self._open(claim)
+        elif self.register.lane(gateway).has_room(claim.encoded):
+            self.open(claim)
         else:
             self.counts[key.name, "busy"] += 1
             raise Busy("too many requests are open at this member. Try again when some have ended.")
         claim.holders += 1
         return claim
 
+    def _ask_again(self, claim: Claim, propose: bool) -> None:
+        circle = self.circles[claim.key_set]
+        if propose and not claim.is_proposed:
+            claim.is_proposed = True
+            self.expire_in(claim, EXPIRY, EXPIRED)
+            self._carry_over(claim, circle, circle)
+        elif claim.refusals and self._loop.time() >= claim.asked_again_at + _ASK_AGAIN_SECONDS:
+            claim.asked_again_at = self._loop.time()
+            circle.ask_refusers_again(claim)
+
     def release(self, claim: Claim) -> None:
         claim.holders -= 1
         if not claim.holders:
-            self._end(claim, claim.so_far(REFUSED), WITHDRAWN)
+            self.end(claim, claim.so_far(REFUSED), WITHDRAWN)
 
     async def outcome_of(self, claim: Claim) -> Outcome:
         """For a caller who waits to the end. If it leaves, so does its claim."""
@@ -187,87 +186,46 @@ class Desk:
             self.release(claim)
 
     def outcome(self, name: bytes) -> Outcome | None:
-        recent = self._outcomes.get(name)
-        if (alike := self._claims.get(name)) and not (recent and recent.signature):
-            return max(alike.values(), key=lambda claim: claim.is_own).so_far()
-        return recent
+        return self.register.outcome(name)
 
     # For the operator.
 
     def claims(self, key: str | None = None) -> list[Claim]:
-        """It goes over copies, so the thread of the metrics may call it."""
-        claims = (claim for alike in list(self._claims.values()) for claim in list(alike.values()))
-        return [claim for claim in claims if key in (None, claim.key_set)]
+        return self.register.claims(key)
 
-    async def decide(self, name: bytes, decision: str) -> list[Claim]:
-        """Returns the claims that it changed. To refuse also stops one that was approved."""
+    async def decide(self, name: bytes, decision: str) -> bool:
+        """Whether it changed anything. To refuse also takes back an approval."""
         changeable = (PENDING,) if decision == APPROVED else (PENDING, APPROVED)
-        claims = [c for c in self._claims.get(name, {}).values() if c.status in changeable]
+        claims = [claim for claim in self.register.named(name) if claim.status in changeable]
+        steps: list[asyncio.Future[None]] = []
         for claim in claims:
             self.circles[claim.key_set].end(claim)
             claim.status = None
-        for claim in claims:
-            await self._carry_out(claim, self.judge.by_operator(claim, decision))
-        return claims
+            # In a task of the claim's, which goes on if the operator's command leaves.
+            verdict = self.judge.by_operator(claim, decision)
+            claim.task = self._loop.create_task(self._carry_out(claim, verdict))
+            steps.append(claim.task)
+        revoked = self.judge.revoke(name.hex()) if decision == REFUSED else []
+        if steps:
+            await asyncio.wait(steps)
+        await asyncio.gather(*map(self.audit.write, revoked))
+        return bool(claims or revoked)
 
-    # For circles.
-
-    def on_proposal(self, circle: Circle, member: int, encoded: bytes) -> None:
-        key = circle.key
-        requester = key.committee.participants[member]
-        name = name_of(encoded)
-        if same := self._claims.get(name, {}).get(requester):
-            self._expire_in(same, EXPIRY, EXPIRED)  # It may have been dropped a moment ago.
-            return
-        if not self._lane(requester).has_room(len(encoded), self._loop.time()):
-            circle.tell(member, Refuse(name, "it has too many of this member's requests"))
-            self._note_flood(circle, member, name)
-            return
-        try:
-            proposal = notes.decode_proposal(encoded)
-            claim = intake.admit(key, proposal, requester, self.judge.policy, self.clock())
-        except (AdkgError, InvalidData) as error:
-            self._lane(requester).count_idle(self._loop.time())
-            circle.tell(member, Refuse(name, intake.for_peer(error)[:MAX_REASON]))
-            self._refused_unread(circle, member, name, str(error))
-            return
-        if signature := circle.sessions.signatures.get(claim.signing.sid) or self.recall(proposal):
-            circle.tell(member, Known(name, signature))
-        else:
-            self._open(claim)
-
-    def on_refusal(self, circle: Circle, member: int, claim: Claim, reason: str) -> None:
-        claim.refusals[circle.key.name_of(member)] = reason
-        needed = claim.signing.needed_from_pool or claim.signing.needed
-        if len(circle.key.committee.participants) - len(claim.refusals) < needed:
-            reasons = "; ".join(f"{who}: {why}" for who, why in claim.refusals.items())
-            self._end(claim, claim.so_far(REFUSED), REFUSED, Verdict(REFUSED, "others", reasons))
-
-    def on_drop(self, circle: Circle, member: int, name: bytes) -> None:
-        requester = circle.key.committee.participants[member]
-        if claim := self._claims.get(name, {}).get(requester):
-            if claim.status == PENDING:
-                self._end(claim, None, WITHDRAWN)
-            else:
-                self._expire_in(claim, _DROP_SECONDS, WITHDRAWN)
-
-    def on_still(self, circle: Circle, member: int, names: Collection[bytes]) -> None:
-        requester = circle.key.committee.participants[member]
-        for claim in self.claims(circle.key.name):
-            if claim.requester == requester and claim.name not in names:
-                self._end(claim, None, WITHDRAWN)
+    # For sessions.
 
     def signed(self, claim: Claim, signature: bytes) -> None:
         outcome = Outcome(claim.id, SIGNED, claim.signing.encode(signature).hex())
-        self._end(claim, outcome, SIGNED)
+        self.end(claim, outcome, SIGNED)
         self.on_signed(claim)
-        for other in list(self._claims.get(claim.name, {}).values()):
-            if other.status == PENDING:
-                self._end(other, None, WITHDRAWN)
+        for other in self.register.named(claim.name):
+            if other.status == PENDING and not self.answer_if_signed(other):
+                self.end(other, None, WITHDRAWN)
 
     def failed(self, claim: Claim, error: Exception) -> None:
         log.error(f"Request {claim.id} has failed: {error}")
-        self._give_up(claim, "its session has failed. Its log has the cause")
+        reason = "its session has failed. Its log has the cause"
+        self.circles[claim.key_set].answer(claim, Refuse(claim.name, reason))
+        self._give_up(claim, reason)
 
     def blamed(self, claims: Collection[Claim], blame: Blame) -> None:
         if claims:
@@ -277,17 +235,26 @@ class Desk:
 
     # A claim's steps.
 
-    def _open(self, claim: Claim) -> None:
-        self._claims.setdefault(claim.name, {})[claim.requester] = claim
-        self._lane(claim.requester).enter(_size(claim.encoded))
+    def open(self, claim: Claim) -> None:
+        self.register.add(claim)
         if claim.requester != COMMAND or claim.is_proposed:
-            self._expire_in(claim, EXPIRY, EXPIRED)
+            self.expire_in(claim, EXPIRY, EXPIRED)
         claim.task = self._loop.create_task(self._judge(claim))
 
+    def answer_if_signed(self, claim: Claim) -> bool:
+        """Rule L6, for a peer's claim that has no session here to bring it the signature."""
+        circle = self.circles[claim.key_set]
+        known = circle.sessions.signatures.get(claim.signing.sid) or self.recall(claim.proposal)
+        if claim.is_own or not known:
+            return False
+        circle.answer(claim, Known(claim.name, known))
+        if self.register.find(claim.name, claim.requester) is claim:
+            self.end(claim, None, SIGNED if claim.status == APPROVED else WITHDRAWN)
+        return True
+
     async def _judge(self, claim: Claim) -> None:
-        async with self._lane(claim.requester).turns:
+        async with self.register.lane(claim.requester).turns:
             await self._carry_out(claim, await self.judge.verdict(claim))
-        claim.task = None
 
     async def _carry_out(self, claim: Claim, verdict: Verdict) -> None:
         """Rule L3. Nothing of an approved request leaves before its entry is on disk."""
@@ -299,6 +266,8 @@ class Desk:
         if claim.outcome.done():
             return
         claim.status = verdict.decision
+        if verdict.decision != REFUSED and self.answer_if_signed(claim):
+            return
         if verdict.decision == APPROVED:
             self._begin(claim)
         elif verdict.decision == REFUSED:
@@ -317,17 +286,15 @@ class Desk:
         """The asker need not hear of it: it repeats its proposals when this member is back."""
         claim.refusals[self._own_name(claim)] = reason
         outcome = claim.so_far(REFUSED) if claim.is_own else None
-        self._end(claim, outcome, WITHDRAWN, Verdict(WITHDRAWN, "", reason))
+        self.end(claim, outcome, WITHDRAWN, Verdict(WITHDRAWN, "", reason))
 
     def _refuse(self, claim: Claim, reason: str, entry: Verdict | None) -> None:
         circle = self.circles[claim.key_set]
         claim.refusals[self._own_name(claim)] = reason
-        for member, identity in circle.key.committee.participants.items():
-            if identity == claim.requester:
-                circle.tell(member, Refuse(claim.name, reason))
-        self._end(claim, claim.so_far(REFUSED), REFUSED, entry)
+        circle.answer(claim, Refuse(claim.name, reason))
+        self.end(claim, claim.so_far(REFUSED), REFUSED, entry)
 
-    def _expire_in(self, claim: Claim, seconds: float, how: str) -> None:
+    def expire_in(self, claim: Claim, seconds: float, how: str) -> None:
         if claim.timer:
             claim.timer.cancel()
         claim.timer = self._loop.call_later(seconds, self._expire, claim, how)
@@ -335,25 +302,18 @@ class Desk:
     def _expire(self, claim: Claim, how: str) -> None:
         if claim.is_own:
             claim.refusals[self._own_name(claim)] = "too few members approved it within an hour"
-        self._end(claim, claim.so_far(REFUSED) if claim.is_own else None, how)
+        self.end(claim, claim.so_far(REFUSED) if claim.is_own else None, how)
 
-    def _end(
+    def end(
         self, claim: Claim, outcome: Outcome | None, how: str, entry: Verdict | None = None
     ) -> None:
         """A peer's claim that is only withdrawn has no outcome to keep."""
         if claim.outcome.done():
             return
         claim.outcome.set_result(outcome or claim.so_far(REFUSED))
-        if outcome and (claim.is_own or outcome.signature or not self._outcomes.get(claim.name)):
-            self._outcomes.put(claim.name, outcome)
-        alike = self._claims[claim.name]
-        del alike[claim.requester]
-        if not alike:
-            del self._claims[claim.name]
-        lane = self._lane(claim.requester)
-        lane.leave(_size(claim.encoded))
+        self.register.remove(claim, outcome)
         if how != SIGNED and not claim.is_own:
-            lane.count_idle(self._loop.time())
+            self.register.lane(claim.requester).count_idle(claim.encoded)
         if claim.timer:
             claim.timer.cancel()
         if claim.task and claim.task is not asyncio.current_task():
@@ -369,39 +329,12 @@ class Desk:
         claim.has_entry = True
         return Entry(self.clock(), claim.id, case.key, case.kind, case.requester, *verdict, details)
 
-    def _refused_unread(self, circle: Circle, member: int, name: bytes, reason: str) -> None:
-        key = circle.key
-        self.counts[key.name, REFUSED] += 1
-        head = self.clock(), name.hex(), key.name, "unknown", key.name_of(member)
-        self.audit.write_soon(Entry(*head, REFUSED, "check", reason))
-
-    def _note_flood(self, circle: Circle, member: int, name: bytes) -> None:
-        """One entry a minute stands for all, or a flood would fill the disk."""
-        self.counts[circle.key.name, "busy"] += 1
-        requester = circle.key.committee.participants[member]
-        now = self._loop.time()
-        if now >= self._flooded_at.get(requester, now):
-            self._flooded_at[requester] = now + _FLOOD_ENTRY_SECONDS
-            cause = "it is past its bounds. More are refused in the next minute with no entry"
-            log.warning(f"Refusing {circle.key.record.label(member)}: {cause}.")
-            self._refused_unread(circle, member, name, cause)
-
     def _own_name(self, claim: Claim) -> str:
         key = self.circles[claim.key_set].key
         return key.name_of(key.me)
-
-    def _lane(self, requester: Requester) -> Lane:
-        if requester not in self._lanes:
-            self._lanes[requester] = Lane.of(requester)
-        return self._lanes[requester]
 
     def _answer_for(self, peer: Hashable, sid: bytes) -> bytes | None:
         for circle in self.circles.values():
             if answer := circle.sessions.answer_for(peer, sid):
                 return answer
         return None
-
-
-def _size(encoded: bytes) -> int:
-    """An operator's own long message counts as no more than one that could travel."""
-    return min(len(encoded), MAX_PROPOSAL)

@@ -4,7 +4,7 @@ from adkg.errors import Option, UsageError
 from adkg.protocols.signing.signer import Part
 from adkg.service.claims import COMMAND, Claim, Requester
 from adkg.service.policy import Case, Policy
-from adkg.service.proposal import MAX_PROPOSAL, MESSAGE, Disguised, Proposal, name_of, shown
+from adkg.service.proposal import MESSAGE, Disguised, Proposal, name_of, shown
 from adkg.service.served_key import ServedKey, uses_presignatures
 
 
@@ -24,6 +24,8 @@ def admit(
     """Raises UsageError."""
     is_private = requester == COMMAND and not is_proposed
     encoded = proposal.encode()
+    if not is_private:
+        proposal.require_fit_to_travel(len(encoded))
     record = key.open(proposal.number).record
     name = key.full_name(proposal.number)
     try:
@@ -32,11 +34,6 @@ def admit(
         if not is_private:
             raise
         kind, details = MESSAGE, shown(proposal.message or b"")
-    if not is_private and len(encoded) > MAX_PROPOSAL:
-        raise UsageError(
-            f"the request has {len(encoded)} bytes, and one that is proposed at most "
-            f"{MAX_PROPOSAL}. Sign a hash of the message in its place."
-        )
     if not is_private and proposal.tweak is not None:
         raise NotOffered(
             "a tweak is never proposed, since whoever chooses it can forge. Use a ",

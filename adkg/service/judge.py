@@ -3,7 +3,7 @@
 import asyncio
 import os
 import signal
-from collections import defaultdict, deque
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from subprocess import DEVNULL, PIPE
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from msgspec import json
 
-from adkg.service.audit import OPERATOR, Audit
+from adkg.service.audit import OPERATOR, Audit, Entry
 from adkg.service.claims import APPROVED, COMMAND, PENDING, REFUSED, Claim, Recent
 from adkg.service.policy import APPROVE, REFUSE, Policy, Rule
 from adkg.service.proposal import BEACON_ROUND
@@ -20,6 +20,10 @@ HOOK_SECONDS = 10.0
 HOUR = 3600
 
 _MOST_DECISIONS = 4096
+_EARLIER = "operator, earlier"
+
+_Asked = tuple[str, str]
+"""A request's id, and its requester's name."""
 
 
 class Verdict(NamedTuple):
@@ -34,27 +38,50 @@ class Judge:
     def __init__(self, policy: Policy, audit: Audit, clock: Callable[[], float]) -> None:
         self.policy = policy
         self._clock = clock
-        self._counted = defaultdict[str, deque[float]](deque)
-        self._by_operator = Recent[tuple[str, str], tuple[str, float]](_MOST_DECISIONS)
+        self._counted = defaultdict[str, OrderedDict[_Asked, float]](OrderedDict)
+        """By quota. A request that comes again, as after a restart, counts once."""
+        self._by_operator = Recent[_Asked, Entry](_MOST_DECISIONS)
         for entry in audit.remembered(since=clock() - HOUR):
             if entry.quota:
-                self._counted[entry.quota].append(entry.time)
+                self._counted[entry.quota].setdefault((entry.id, entry.requester), entry.time)
             if entry.decider == OPERATOR:
-                self._by_operator.put((entry.id, entry.requester), (entry.decision, entry.time))
+                self._remember(entry)
 
     def by_operator(self, claim: Claim, decision: str) -> Verdict:
         """It holds for an hour, so that a requester's restart does not ask again."""
-        self._by_operator.put((claim.id, claim.case.requester), (decision, self._clock()))
+        case = claim.case
+        self._remember(
+            Entry(self._clock(), claim.id, case.key, case.kind, case.requester, decision)
+        )
         return Verdict(decision, OPERATOR, _operators_reason(decision))
 
+    def revoke(self, id: str) -> list[Entry]:
+        """Take back the operator's approvals of a request that is not open at the moment."""
+        now = self._clock()
+        refusals = [
+            Entry(now, *entry[1:5], REFUSED, OPERATOR, _operators_reason(REFUSED))
+            for entry in self._by_operator.values()
+            if entry.id == id and entry.decision == APPROVED and now - entry.time < HOUR
+        ]
+        for entry in refusals:
+            self._remember(entry)
+        return refusals
+
     async def verdict(self, claim: Claim) -> Verdict:
+        """The operator's earlier approval only answers a question that the policy still asks."""
         if claim.requester == COMMAND:
             return Verdict(APPROVED, COMMAND)
-        now = self._clock()
-        earlier = self._by_operator.get((claim.id, claim.case.requester))
-        if earlier and now - earlier[1] < HOUR:
-            return Verdict(earlier[0], "operator, earlier", _operators_reason(earlier[0]))
-        rule = self.policy.rule_for(claim.case, now)
+        earlier = self._by_operator.get(_asked(claim))
+        decision = earlier.decision if earlier and self._clock() - earlier.time < HOUR else None
+        if decision == REFUSED:
+            return Verdict(REFUSED, _EARLIER, _operators_reason(REFUSED))
+        verdict = await self._by_policy(claim)
+        if verdict.decision == PENDING and decision == APPROVED:
+            return verdict._replace(decision=APPROVED, decider=_EARLIER)
+        return verdict
+
+    async def _by_policy(self, claim: Claim) -> Verdict:
+        rule = self.policy.rule_for(claim.case, self._clock())
         if rule is None:
             if claim.case.kind == BEACON_ROUND:
                 return Verdict(APPROVED, "clock")
@@ -62,23 +89,30 @@ class Judge:
         decider = f"rule at line {rule.line}"
         if rule.action == REFUSE:
             return Verdict(REFUSED, decider, "its policy refuses this")
-        if rule.hook and self._has_room(rule) and (cause := await _objection(rule, claim)):
+        if rule.hook and self._has_room(rule, claim) and (cause := await _objection(rule, claim)):
             return Verdict(REFUSED, decider, f"its hook {cause}")
-        if not self._has_room(rule):
+        if not self._has_room(rule, claim):
             return Verdict(REFUSED, decider, "its policy allows no more of these in this hour")
         quota = rule.quota if rule.max_per_hour else None
         if quota:
-            self._counted[quota].append(self._clock())
+            self._counted[quota].setdefault(_asked(claim), self._clock())
         is_approved = rule.action == APPROVE or claim.is_own
         return Verdict(APPROVED if is_approved else PENDING, decider, quota=quota)
 
-    def _has_room(self, rule: Rule) -> bool:
+    def _has_room(self, rule: Rule, claim: Claim) -> bool:
         if rule.max_per_hour is None:
             return True
-        times = self._counted[rule.quota]
-        while times and times[0] <= self._clock() - HOUR:
-            times.popleft()
-        return len(times) < rule.max_per_hour
+        counted = self._counted[rule.quota]
+        while counted and next(iter(counted.values())) <= self._clock() - HOUR:
+            counted.popitem(last=False)
+        return len(counted) < rule.max_per_hour or _asked(claim) in counted
+
+    def _remember(self, entry: Entry) -> None:
+        self._by_operator.put((entry.id, entry.requester), entry)
+
+
+def _asked(claim: Claim) -> _Asked:
+    return claim.id, claim.case.requester
 
 
 _NO_RULE = Verdict(PENDING, "no rule")

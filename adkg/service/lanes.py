@@ -2,7 +2,10 @@
 
 import asyncio
 
-MOST_OPEN = {"api": 1024}
+from adkg.service.claims import API, Claim, Requester
+from adkg.service.proposal import MAX_PROPOSAL
+
+MOST_OPEN = {API: 1024}
 MOST_OPEN_OTHERWISE = 64
 MOST_BYTES = 4 << 20
 """Of the proposals of one of this member's own gateways."""
@@ -17,36 +20,46 @@ _TURNS = 32
 IDLE_BURST = 2048
 IDLE_PER_SECOND = 20
 """A peer's proposals that end unsigned. Each has cost a hook's run and entries in the audit log."""
+IDLE_BYTES = 512
+"""A long one counts once more for each so many."""
 
 
 class Lane:
-    def __init__(self, most_open: int, most_bytes: int) -> None:
+    def __init__(self, requester: Requester) -> None:
         self.turns = asyncio.Semaphore(_TURNS)
-        self.open = 0
+        self.claims: dict[Claim, None] = {}
         self._bytes = 0
-        self._most_open = most_open
-        self._most_bytes = most_bytes
+        if isinstance(requester, bytes):
+            self._most_open = MOST_OPEN_FOR_PEER
+            self._most_bytes = MOST_BYTES_FOR_PEER
+        else:
+            self._most_open = MOST_OPEN.get(requester, MOST_OPEN_OTHERWISE)
+            self._most_bytes = MOST_BYTES
         self._forgiven_at = 0.0
         """When all that has ended unsigned so far will no longer count."""
 
-    @classmethod
-    def of(cls, requester: str | bytes) -> "Lane":
-        if isinstance(requester, bytes):
-            return cls(MOST_OPEN_FOR_PEER, MOST_BYTES_FOR_PEER)
-        return cls(MOST_OPEN.get(requester, MOST_OPEN_OTHERWISE), MOST_BYTES)
+    def has_room(self, encoded: bytes) -> bool:
+        now = asyncio.get_running_loop().time()
+        return (
+            len(self.claims) < self._most_open
+            and self._bytes + _size(encoded) <= self._most_bytes
+            and self._forgiven_at - now < IDLE_BURST / IDLE_PER_SECOND
+        )
 
-    def has_room(self, size: int, now: float) -> bool:
-        is_within_rate = self._forgiven_at - now < IDLE_BURST / IDLE_PER_SECOND
-        fits = self.open < self._most_open and self._bytes + size <= self._most_bytes
-        return fits and is_within_rate
+    def enter(self, claim: Claim) -> None:
+        self.claims[claim] = None
+        self._bytes += _size(claim.encoded)
 
-    def enter(self, size: int) -> None:
-        self.open += 1
-        self._bytes += size
+    def leave(self, claim: Claim) -> None:
+        del self.claims[claim]
+        self._bytes -= _size(claim.encoded)
 
-    def leave(self, size: int) -> None:
-        self.open -= 1
-        self._bytes -= size
+    def count_idle(self, encoded: bytes) -> None:
+        now = asyncio.get_running_loop().time()
+        weight = 1 + len(encoded) // IDLE_BYTES
+        self._forgiven_at = max(self._forgiven_at, now) + weight / IDLE_PER_SECOND
 
-    def count_idle(self, now: float) -> None:
-        self._forgiven_at = max(self._forgiven_at, now) + 1 / IDLE_PER_SECOND
+
+def _size(encoded: bytes) -> int:
+    """An operator's own long message counts as no more than one that could travel."""
+    return min(len(encoded), MAX_PROPOSAL)

@@ -51,8 +51,10 @@ class Rule:
     @cached_property
     def quota(self) -> str:
         """Names its count, which so outlasts a change of the limit or of the rules' order."""
-        sets = (sorted(each or ()) for each in (self.requesters, self.namespaces, self.principals))
-        conditions = [self.key, self.kind, self.certificate_type, self.max_validity, *sets]
+        sets = self.requesters, self.namespaces, self.principals, self.extensions
+        options = sorted((self.critical_options or {}).items())
+        singles = self.key, self.kind, self.certificate_type, self.max_validity, options
+        conditions = [*singles, *(sorted(each or ()) for each in sets)]
         return digest("quota", repr(conditions))[:8].hex()
 
     def matches(self, case: Case, now: float) -> bool:

@@ -14,6 +14,9 @@ from adkg.schemes.scheme import Request
 
 MAX_PROPOSAL = 48_000
 """Bytes, for one that travels."""
+MOST_STEPS = 16
+MOST_MESSAGES = 256
+"""Of its path, and of BBS. Each costs a peer curve arithmetic before any policy has a say."""
 
 MESSAGE = "message"
 DIGEST = "digest"
@@ -83,6 +86,19 @@ class Proposal(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unk
     def encode(self) -> bytes:
         return msgpack.encode(self)
 
+    def require_fit_to_travel(self, size: int) -> None:
+        limits = (
+            (size, MAX_PROPOSAL, "bytes", "Sign a hash of the message in its place"),
+            (len(self.path), MOST_STEPS, "steps in its path", "Use a shorter path"),
+            (len(self.messages or ()), MOST_MESSAGES, "messages", "Sign fewer at once"),
+        )
+        for count, most, what, remedy in limits:
+            if count > most:
+                raise UsageError(
+                    f"the request has {count} {what}, and one that is proposed at most {most}. "
+                    f"{remedy}."
+                )
+
     def examine(self, record: Record) -> tuple[str, Details]:
         """Its kind, which follows from the bytes and never from the requester's word."""
         contents = self.message, self.round, self.digest, self.messages
@@ -123,7 +139,7 @@ def shown(message: bytes) -> Details:
 
 
 class Disguised(UsageError):
-    """Bytes that only begin like something of SSH's."""
+    """Bytes that only look like something of SSH's."""
 
 
 def _as_ssh(message: bytes) -> ssh.Certificate | ssh.FileSignature | ssh.Login | None:
@@ -131,6 +147,6 @@ def _as_ssh(message: bytes) -> ssh.Certificate | ssh.FileSignature | ssh.Login |
         return ssh.recognise(message)
     except InvalidData as error:
         raise Disguised(
-            f"the message begins like an SSH certificate, signature or login, but {error}. No "
-            "policy can judge that. Put a prefix of your own before it."
+            f"the message looks like an SSH certificate, signature or login, but {error}. No "
+            "policy can judge that. Sign a hash of it in its place."
         ) from None

@@ -184,6 +184,23 @@ def test_a_member_that_is_over_its_rate_is_read_again_after_a_pause(monkeypatch)
     run(main())
 
 
+def test_other_work_gets_a_turn_between_the_packets_of_one_read(monkeypatch):
+    async def main():
+        async with Net() as net:
+            one = await net.start(1)
+            _, writer, stream = await as_member_2(net)
+            writer.write(sealed(stream, [Frame(SID, 1, i, bytes([i])) for i in range(20)]))
+            seen = set()
+            while len(one.frames) < 20:
+                seen.add(len(one.frames))
+                await asyncio.sleep(0)
+            assert one.frames == [(2, bytes([i])) for i in range(20)]
+            assert len(seen) > 10
+
+    monkeypatch.setattr(links, "SLICE_SECONDS", 0)
+    run(main())
+
+
 IN_ADKG = tracemalloc.Filter(True, "*/adkg/net/*")
 BODY = bytes(1000)
 FLOODS = {

@@ -14,6 +14,7 @@ from adkg.protocols.signing.announcement import Signature
 from adkg.protocols.signing.bls import Partial
 from adkg.protocols.signing.frost import Invite, Reply
 from adkg.protocols.signing.signer import Part
+from adkg.schemes.ssh import string
 from adkg.service import lanes
 from adkg.service.notes import Drop, Known, Propose, Refuse, Still
 from adkg.service.proposal import Proposal, name_of
@@ -33,6 +34,7 @@ from tests.support.services import (
 ED = "ed25519"
 BLS = "bls12-381"
 HONEST = (1, 2, 3)
+LOGIN = b"\x32" + b"".join(map(string, (b"root", b"ssh-connection", b"publickey")))
 
 
 def circle_of(cluster, member=4):
@@ -125,8 +127,10 @@ def test_an_approval_is_for_one_message_and_not_for_its_successor(curve):
         certificate([b"root"], name=b"ED25519-CERT"),
         certificate([b"root"]) + b"\0",
         b"SSHSIG",
+        bytes(range(100, 132)) + LOGIN,  # As a server lays it out for an old client.
+        string(bytes(32) + LOGIN) + LOGIN,
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_certificate_cannot_pass_as_a_plain_message(disguised):
     async def scenario(cluster):
@@ -164,8 +168,9 @@ def test_a_certificate_cannot_pass_as_a_plain_message(disguised):
         ("secp256k1", {"scheme": "taproot", "tweak": bytes(31) + b"\1"}),
         ("secp256k1", {"scheme": "taproot", "merkle_root": b"short"}),
         ("secp256k1", {"scheme": "taproot", "path": (1 << 31,)}),
+        ("bls12-381-g2", {"scheme": "bbs", "message": None, "messages": (b"",) * 257}),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_an_impossible_proposal_is_refused_whatever_the_policy(curve, fields):
     async def scenario(cluster):
@@ -247,6 +252,44 @@ def test_proposals_that_are_never_signed_cannot_fill_the_audit_log(monkeypatch):
         assert 20 < entries < 150
 
     simulate_service(key_on(ED), scenario, policies=dict.fromkeys(HONEST, ASK))
+
+
+def test_long_proposals_count_for_their_length():
+    async def scenario(cluster):
+        await asyncio.sleep(1)
+        for i in range(100):
+            tell_all(cluster, Propose(proposal(cluster, bytes([i]) * 40_000).encode()))
+            await asyncio.sleep(0.1)
+        [[size]] = cluster.audits[1].database.read("SELECT sum(length(details)) FROM entries")
+        assert 1 << 20 < size < 3 << 20
+
+    simulate_service(key_on(ED), scenario, policies=dict.fromkeys(HONEST, REFUSE))
+
+
+def test_repeating_a_proposal_does_not_keep_it_open():
+    async def scenario(cluster):
+        encoded = proposal(cluster, b"m").encode()
+        for _ in range(3):
+            await asyncio.sleep(1500)
+            tell_all(cluster, Propose(encoded))
+        await asyncio.sleep(1000)
+        assert decisions(cluster, 1, name_of(encoded).hex()) == ["pending", "expired"]
+
+    simulate_service(key_on(ED), scenario, policies=dict.fromkeys(HONEST, ASK))
+
+
+def test_a_peer_gets_the_open_proposals_again_only_so_often(monkeypatch):
+    async def scenario(cluster):
+        await asyncio.sleep(1)
+        circle = circle_of(cluster, 1)
+        repeats = []
+        monkeypatch.setattr(circle, "repeat_to", repeats.append)
+        for _ in range(100):
+            circle.entry.streams[4]._start_afresh()
+        await asyncio.sleep(10)
+        assert repeats == [4, 4]
+
+    simulate_service(key_on(ED), scenario)
 
 
 def test_notes_for_a_peer_that_does_not_read_are_bounded_and_made_good(monkeypatch):

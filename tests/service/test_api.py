@@ -63,7 +63,7 @@ def test_each_kind_of_bad_request_has_its_status(made):
         (409, "ECDSA and BBS are off", {"json": HELLO | {"key": "set/2"}}),
         (409, "hardened", {"json": HELLO | {"key": "set/2", "scheme": "taproot", "path": "0'"}}),
         (409, "adkg xpub", {"json": HELLO | {"key": "set/2", "scheme": "taproot", "path": "0"}}),
-        (409, "begins like an SSH", {"json": HELLO | {"message_hex": b"SSHSIG".hex()}}),
+        (409, "looks like an SSH", {"json": HELLO | {"message_hex": b"SSHSIG".hex()}}),
         (409, "Sign a hash", {"json": HELLO | {"message_hex": "00" * 47_990}}),
     ]
 

@@ -8,8 +8,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 import adkg
 from adkg.home.storage import StorageError
 from adkg.schemes.scheme import Request
-from adkg.service import lanes
+from adkg.service import lanes, register
 from adkg.service.claims import COMMAND, Busy
+from adkg.service.policy_file import parse_policy
 from adkg.service.simulation import APPROVE_ALL, simulate_service
 from tests.support.services import ASK, REFUSE, decisions, is_idle, key_on, pending, rule
 
@@ -294,3 +295,104 @@ def test_ecdsa_is_off_unless_the_policy_names_the_key():
 
     on = 'presigning = ["default"]\n' + APPROVE_ALL
     simulate_service(key_on("secp256k1"), scenario, policies={1: on})
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_request_that_waits_gets_the_signature_that_another_asker_has_got(seed):
+    async def scenario(cluster):
+        waiting = cluster.ask(1, b"m")
+        await asyncio.sleep(1)
+        assert all(pending(cluster, j) for j in (2, 3, 4))
+        verify(await cluster.sign(2, b"m"), b"m")
+        await asyncio.sleep(1)
+        verify(waiting.outcome.result(), b"m")
+
+    only_2 = rule("approve", 'from = ["test-2"]')
+    policies = {1: rule("refuse", 'from = ["test-2"]'), 2: "", 3: only_2, 4: only_2}
+    simulate_service(key_on(ED), scenario, policies=policies, seed=seed)
+
+
+def test_asking_again_asks_those_who_have_refused():
+    async def scenario(cluster):
+        await cluster.kill(4)
+        assert (await cluster.sign(1, b"m")).refusals
+        cluster.desks[3].judge.policy = parse_policy(APPROVE_ALL)
+        verify(await cluster.sign(1, b"m"), b"m")
+
+    simulate_service(key_on(ED), scenario, policies={3: REFUSE})
+
+
+def test_a_request_that_comes_again_after_a_restart_counts_once():
+    async def scenario(cluster):
+        await cluster.kill(4)
+        claim = cluster.ask(1, b"m")
+        await asyncio.sleep(1)
+        await cluster.kill(3)
+        await cluster.start(3)
+        await asyncio.sleep(1)
+        await cluster.desks[2].decide(claim.name, "approved")
+        verify(await claim.outcome, b"m")
+
+    policies = {2: ASK, 3: rule("approve", "max_per_hour = 1")}
+    simulate_service(key_on(ED), scenario, policies=policies)
+
+
+@pytest.mark.parametrize("by", ["policy", "operator"])
+def test_an_earlier_approval_gives_way_to_a_later_refusal(by):
+    async def scenario(cluster):
+        name = cluster.ask(1, b"m").name
+        await asyncio.sleep(1)
+        await cluster.desks[2].decide(name, "approved")
+        await cluster.kill(1)
+        await cluster.start(1)
+        await asyncio.sleep(1)
+        assert not cluster.desks[2].claims()
+        if by == "policy":
+            cluster.policies[2] = REFUSE
+        else:
+            assert await cluster.desks[2].decide(name, "refused")
+        await cluster.kill(2)
+        await cluster.start(2)
+        [refusal] = (await cluster.sign(1, b"m")).refusals
+        assert (refusal.member, refusal.reason.split()[1]) == ("test-2", by)
+
+    simulate_service(key_on(ED), scenario, policies=dict.fromkeys((2, 3, 4), ASK))
+
+
+def test_an_operators_decision_is_carried_out_after_its_command_has_left():
+    async def scenario(cluster):
+        claim = cluster.ask(1, b"m")
+        await asyncio.sleep(1)
+        command = asyncio.create_task(cluster.desks[3].decide(claim.name, "approved"))
+        await asyncio.sleep(0)
+        command.cancel()
+        verify(await claim.outcome, b"m")
+
+    simulate_service(key_on(ED), scenario, policies={3: ASK, 4: ASK})
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_request_that_is_dropped_and_made_again_at_once_is_signed(seed):
+    async def scenario(cluster):
+        await cluster.kill(4)
+        claim = cluster.ask(1, b"m")
+        await asyncio.sleep(1)
+        cluster.desks[1].release(claim)
+        again = cluster.ask(1, b"m")
+        await asyncio.sleep(5)
+        await cluster.desks[3].decide(claim.name, "approved")
+        verify(await again.outcome, b"m")
+
+    simulate_service(key_on(ED), scenario, policies={3: ASK}, seed=seed)
+
+
+def test_a_peers_requests_push_out_none_of_a_members_own(monkeypatch):
+    monkeypatch.setattr(register, "MOST_RECENT", 2)
+
+    async def scenario(cluster):
+        own = await cluster.sign(1, b"m")
+        for i in range(4):
+            await cluster.sign(2, bytes([i]))
+        assert cluster.desks[1].outcome(bytes.fromhex(own.id)) == own
+
+    simulate_service(key_on(ED), scenario)

@@ -41,7 +41,7 @@ def is_idle(cluster):
     return not any(
         desk.claims()
         or len(desk._host.table.sessions) > 1
-        or any(lane.open or lane._bytes for lane in desk._lanes.values())
+        or any(lane.claims or lane._bytes for lane in desk.register._lanes.values())
         for desk in cluster.desks.values()
     )
 
