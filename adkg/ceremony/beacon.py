@@ -4,17 +4,12 @@ import os
 import time
 from datetime import UTC, datetime
 from hashlib import sha256
-from typing import Self
+from typing import ClassVar, Self
 
 from msgspec import Struct
 
-from adkg.ceremony.files import FRESH_COPY, Fields, quoted
+from adkg.ceremony.files import FRESH_COPY, Fields
 from adkg.errors import Option, UsageError
-
-BEACON = "beacon"
-"""The name of this use."""
-BEACON_CURVE = "bls12-381-g2"
-BEACON_FIELDS = ("period", "genesis_time", "genesis_seed")
 
 _SEED_SIZE = 32
 _PERIOD_SIZE = 4
@@ -56,6 +51,12 @@ class DrandRound(bytes):
 
 
 class Beacon(Struct, frozen=True):
+    NAME: ClassVar = "beacon"
+    TITLE: ClassVar = "a beacon"
+    OPTION: ClassVar = "beacon"
+    CURVE: ClassVar = "bls12-381-g2"
+    FIELDS: ClassVar = ("period", "genesis_time", "genesis_seed")
+
     period: int
     """Seconds from one round to the next."""
     genesis_time: int
@@ -107,17 +108,8 @@ class Beacon(Struct, frozen=True):
         return sha256(schedule + public_key + self.seed).digest()
 
     @classmethod
-    def from_fields(cls, fields: Fields) -> Self | None:
-        """None for a key with no use."""
-        if not fields.has_any("use", *BEACON_FIELDS):
-            return None
-        fields.require("use")
-        if (use := fields.text("use").strip().lower()) != BEACON:
-            raise UsageError(
-                f"{fields.at('use')}: {quoted(use)} is not known, and this adkg knows only "
-                f"{BEACON!r}. Get a fresh copy of the file, or upgrade adkg."
-            )
-        fields.require(*BEACON_FIELDS)
+    def from_fields(cls, fields: Fields) -> Self:
+        fields.require(*cls.FIELDS)
         for name in ("period", "genesis_time"):
             if fields.integer(name) == 0:
                 raise UsageError(f"{fields.at(name)}: it must be at least 1. {FRESH_COPY}")
@@ -128,14 +120,14 @@ class Beacon(Struct, frozen=True):
         )
 
     def to_fields(self) -> dict[str, object]:
-        return {"use": BEACON, **self._terms()}
+        return {"use": self.NAME, **self._terms()}
 
     def to_dict(self, public_key: bytes | None) -> dict[str, object]:
         """What a JSON output says of the use. There is no chain hash until there is a key."""
         terms = self._terms()
         if public_key:
             terms["chain_hash"] = self.chain_hash(public_key).hex()
-        return {"use": BEACON, BEACON: terms}
+        return {"use": self.NAME, "beacon": terms}
 
     def _terms(self) -> dict[str, object]:
         return {
@@ -143,6 +135,12 @@ class Beacon(Struct, frozen=True):
             "genesis_time": self.genesis_time,
             "genesis_seed": self.seed.hex(),
         }
+
+    def sid_parts(self) -> list[bytes | int | str]:
+        return [self.period, self.genesis_time, self.seed]
+
+    def warnings(self) -> list[str]:
+        return []
 
     def in_words(self) -> str:
         return schedule_in_words(self.period, self.genesis_time)
@@ -159,31 +157,3 @@ def time_in_words(unix_time: int) -> str:
     if unix_time > _LAST_TIME_WITH_A_DATE:
         return f"Unix time {unix_time}"
     return f"{datetime.fromtimestamp(unix_time, UTC):%Y-%m-%d %H:%M:%S} UTC"
-
-
-def least_threshold(n: int, t: int) -> int:
-    """The least k with 2k - n > t: any two sets of k members have an honest one in common."""
-    return (n + t) // 2 + 1
-
-
-def check_beacon_key(*, n: int, t: int, k: int, curve: str, count: int) -> None:
-    """Raise unless a key on these terms can be a beacon."""
-    if curve != BEACON_CURVE:
-        raise UsageError(
-            f"a beacon's key is on {BEACON_CURVE}, as drand's clients expect, and not on {curve}. "
-            "Plan it without ",
-            Option("curve"),
-            ".",
-        )
-    if count > 1:
-        raise UsageError(
-            f"a beacon has one key, and not a set of {count}. Plan it without ",
-            Option("count"),
-            ".",
-        )
-    if k < (least := least_threshold(n, t)):
-        choice = f"k = {least}" if least == n - t else f"k from {least} to {n - t}"
-        raise UsageError(
-            f"threshold k = {k} is too low for a beacon with n = {n} and t = {t}: any two sets of "
-            f"k members must have an honest one in common, which takes 2k - n > t. Choose {choice}."
-        )

@@ -52,6 +52,7 @@ class Ceremony:
         self.key = terms.key
         self.count = terms.count
         self.beacon = terms.beacon
+        self.validators = terms.validators
         self.method = terms.method
         self.dispersal = terms.dispersal
         self.operation = terms.operation
@@ -148,7 +149,7 @@ class Ceremony:
             "absent": self.absent,
             "sole_successor": self.sole_successor,
             "warnings": self.warnings(),
-            **(self.beacon.to_dict(public_key) if self.beacon else {}),
+            **(self.terms.use.to_dict(public_key) if self.terms.use else {}),
         }
 
     def describe(self) -> str:
@@ -173,7 +174,15 @@ class Ceremony:
         found: list[str | None] = []
         if old := self.previous:
             found += [*identity_warnings(old, self.terms), fork_warning(old, self.terms)]
-        if not self.beacon:  # A beacon never presigns.
+        if self.validators and self.operation == RESHARE:
+            found.append(
+                "each old member stops signing when it runs this file, and the new committee "
+                "neither attests nor proposes for up to 20 minutes after it has finished. Those "
+                "duties are missed."
+            )
+        if use := self.terms.use:  # Such a key never presigns.
+            found += use.warnings()
+        else:
             found += [cheating_warning(self.committee), attendance_warning(self.committee)]
         return [warning for warning in found if warning]
 

@@ -34,15 +34,17 @@ def most_keys(n: int, t: int, k: int, curve: str, old_holders: int = 0) -> int:
     return max(1, room // bytes_per_key(n, t, k, curve, old_holders))
 
 
-def resolve_count(count: int, *, n: int, t: int, k: int, curve: str, method: str) -> int:
+def resolve_count(
+    count: int, *, n: int, t: int, k: int, curve: str, method: str, option: str = "count"
+) -> int:
     """For a new set. It must leave room to be reshared among as many members."""
     if type(count) is not int or count < 1:
         raise UsageError(Option("count"), f" {count!r:.40}: give a whole number of keys, from 1.")
     if count > 1 and method != PEDERSEN:
-        raise UsageError(Option("count"), f" is not possible with method {method}. Drop one.")
+        raise UsageError(Option(option), f" is not possible with method {method}. Drop one.")
     if count > (most := most_keys(n, t, k, curve, old_holders=n)):
         raise UsageError(
-            Option("count"),
+            Option(option),
             f" {count}: with n = {n} and k = {k} on {curve}, so many keys do not fit in a "
             f"member's {MEMORY_LIMIT // MIB} MiB. Use at most {most}, and hold several ceremonies.",
         )

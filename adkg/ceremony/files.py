@@ -47,14 +47,14 @@ class Unreadable(UsageError):
     """A file may well be intact, but this user or this version of adkg cannot read it."""
 
 
-def read_text(path: StrPath) -> str:
-    """The text of a file of at most `MAX_FILE` bytes."""
-    return decode(_read_bytes(path, may_be_of_set=False), str(path))
+def read_text(path: StrPath, limit: int = MAX_FILE) -> str:
+    """The text of a file of at most so many bytes."""
+    return decode(_read_bytes(path, limit, may_be_of_set=False), str(path))
 
 
 def read_long_text(path: StrPath, *, before: bytes | None = None) -> str:
     """The same for a kind of file that is longer for a key set. It may be cut `before` a mark."""
-    data = _read_bytes(path, may_be_of_set=True)
+    data = _read_bytes(path, MAX_FILE, may_be_of_set=True)
     return decode(data.partition(before)[0] if before else data, str(path))
 
 
@@ -68,8 +68,7 @@ def decode(data: bytes, place: str) -> str:
     return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
 
 
-def _read_bytes(path: StrPath, *, may_be_of_set: bool) -> bytes:
-    limit = MAX_FILE
+def _read_bytes(path: StrPath, limit: int, *, may_be_of_set: bool) -> bytes:
     try:
         with Path(path).open("rb") as file:
             data = file.read(limit + 1)
@@ -85,7 +84,7 @@ def _read_bytes(path: StrPath, *, may_be_of_set: bool) -> bytes:
     except OSError as error:
         raise UsageError(f"{path}: cannot read it: {error.strerror}. {CHECK_PATH}") from None
     if len(data) > limit:
-        which = "only the files of a key set are" if limit == MAX_FILE else "no adkg file is"
+        which = "only the files of a key set are" if limit == MAX_FILE else "no file for adkg is"
         raise UsageError(f"{path}: it is over {limit // MIB} MiB, which {which}. {CHECK_PATH}")
     return data
 

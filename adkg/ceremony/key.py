@@ -1,5 +1,6 @@
 """One member's part in a finished key."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -8,6 +9,8 @@ from adkg.ceremony.record import Record
 from adkg.crypto import Held, InvalidData, Secret, ShareSet
 from adkg.errors import UsageError
 from adkg.protocols.runtime.committee import INTEGERS
+
+log = logging.getLogger("adkg")
 
 
 class Key:
@@ -63,8 +66,16 @@ class Key:
         if record.test:
             exported["test"] = True
         if secret:
+            self.warn_of_export()
             exported["share"] = self.secret_share().reveal().hex()
         return exported
+
+    def warn_of_export(self) -> None:
+        if self.record.validators:
+            log.warning(
+                "Warning: an exported share goes round the slashing protection, and round the "
+                "limits on deposits and exits. Whatever holds it counts as a faulty member."
+            )
 
     def secret_share(self) -> Secret:
         """The share, checked against its public share."""

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Sequence
+from typing import cast
 
-from adkg.ceremony.beacon import BEACON_CURVE, Beacon, check_beacon_key, least_threshold
+from adkg.ceremony.beacon import Beacon
 from adkg.ceremony.card import Card
 from adkg.ceremony.ceremony import Ceremony, check_capacity
 from adkg.ceremony.count import resolve_count
@@ -19,6 +20,14 @@ from adkg.ceremony.method import (
 from adkg.ceremony.record import Record
 from adkg.ceremony.sizes import CEREMONY_ID_SIZE
 from adkg.ceremony.terms import Terms, Transition, clean_key_name
+from adkg.ceremony.use import (
+    Use,
+    check_key_for,
+    count_of_validators,
+    least_threshold,
+    plan_validators,
+)
+from adkg.ceremony.validators import Amount, Staking, Validators
 from adkg.errors import AdkgError, Option, UsageError
 from adkg.protocols.runtime.committee import (
     INTEGERS,
@@ -53,6 +62,12 @@ def plan(
     count: int | None = None,
     beacon: int | None = None,
     genesis_time: int | None = None,
+    validators: int | None = None,
+    network: str | None = None,
+    withdrawal_address: str | None = None,
+    amount: Amount | None = None,
+    compounding: bool = False,
+    fee_recipient: str | None = None,
 ) -> Ceremony:
     """A new ceremony among these cards, or card files. Members are numbered in the order given.
 
@@ -71,6 +86,10 @@ def plan(
     With `beacon`, the key signs only a round every so many seconds, from the Unix time
     `genesis_time`, which is by default now. It is on bls12-381-g2, and k is at least, and by
     default, (n + t) // 2 + 1. A refresh or a reshare keeps all of that.
+
+    `validators` makes a set of so many Ethereum validators, on bls12-381 and with the same k. They
+    need a `network` and a `withdrawal_address`, which is by default the `fee_recipient` too. The
+    `amount` is in ether, by default 32. Each of their reshares has a sole successor.
     """
     previous = _previous_record(refresh, reshare)
     is_refresh = refresh is not None
@@ -80,8 +99,20 @@ def plan(
         )
 
     # The settings come first, so that a mistake in them is found before any card is read.
-    beacon_terms = _choose_beacon(beacon, genesis_time, previous)
-    curve = _choose_curve(curve, previous, BEACON_CURVE if beacon_terms else "ristretto255")
+    staking = Staking(
+        network=network,
+        withdrawal_address=withdrawal_address,
+        amount=amount,
+        compounding=compounding,
+        fee_recipient=fee_recipient,
+    )
+    use = _one_use(
+        _choose_beacon(beacon, genesis_time, previous),
+        _choose_validators(validators, staking, previous),
+    )
+    if validators is not None:
+        count = count_of_validators(validators, count)
+    curve = _choose_curve(curve, previous, use.CURVE if use else "ristretto255")
     if domain is None:
         domain = previous.domain if previous else INTEGERS
     domain = resolve_domain(domain, curve)
@@ -89,7 +120,7 @@ def plan(
         _check_refresh_keeps(previous, faults=t, threshold=k, domain=domain)
         t = previous.faults
         k = previous.threshold
-    elif beacon_terms and k is None:
+    elif use and k is None:
         t, _ = resolve_thresholds(len(cards), t, None)
         k = least_threshold(len(cards), t)
     else:
@@ -104,13 +135,16 @@ def plan(
         )
     if previous is None:
         count = 1 if count is None else count
-        count = resolve_count(count, n=len(cards), t=t, k=k, curve=curve, method=method)
+        option = "count" if validators is None else "validators"
+        count = resolve_count(
+            count, n=len(cards), t=t, k=k, curve=curve, method=method, option=option
+        )
     elif count in (None, previous.count):
         count = previous.count
     else:
         raise _cannot_change(previous, "count", count, "Drop it: a set stays whole.")
-    if beacon_terms:
-        check_beacon_key(n=len(cards), t=t, k=k, curve=curve, count=count)
+    if use:
+        check_key_for(use, n=len(cards), t=t, k=k, curve=curve, count=count)
 
     loaded, places = _load_cards(cards)
     if is_class_group:
@@ -130,7 +164,7 @@ def plan(
             epoch=previous.epoch + 1,
             previous=previous.digest(),
             absent=_absent_members(loaded, t),
-            sole_successor=bool(sole_successor),
+            sole_successor=bool(sole_successor or (previous.validators and not is_refresh)),
         )
 
     if key is None:
@@ -149,7 +183,7 @@ def plan(
         class_roster=ClassRoster.of(loaded) if is_class_group else None,
         dispersal=resolve_dispersal(dispersal, method, len(loaded)),
         count=count,
-        beacon=beacon_terms,
+        use=use,
     )
     check_capacity(terms, previous)
     return Ceremony(terms, loaded, previous=previous)
@@ -178,6 +212,39 @@ def _previous_record(
             f"`adkg export --format record --key {record.terms.key}`."
         )
     return record
+
+
+def _one_use(beacon: Beacon | None, validators: Validators | None) -> Use | None:
+    if beacon and validators:
+        raise UsageError(
+            "a key has one use. Drop ", Option("beacon"), " or ", Option("validators"), "."
+        )
+    return beacon or validators
+
+
+def _choose_validators(
+    count: int | None, staking: Staking, previous: Record | None
+) -> Validators | None:
+    """A key that had no use may have signed another deposit, so it cannot become a validator."""
+    if previous is None:
+        return plan_validators(count, staking)
+    kept = previous.validators
+    asked = {name: v for name, v in staking.items() if v is not None and v is not False}
+    for name, value in asked.items():
+        if not kept or Validators.planned(kept.staking() | cast(Staking, {name: value})) != kept:
+            raise _keeps_its_use(name, previous)
+    if count is not None and not (kept and count == previous.count):
+        raise _keeps_its_use("validators", previous)
+    return kept
+
+
+def _keeps_its_use(option: str, previous: Record) -> UsageError:
+    state = "has other terms" if previous.validators else "is not a validator"
+    return UsageError(
+        Option(option),
+        f": the key of {previous.place} {state}, and that never changes. Drop it, or make a new "
+        "key.",
+    )
 
 
 def _choose_beacon(

@@ -96,6 +96,7 @@ class Record:
         self.epoch = terms.epoch
         self.sole_successor = terms.sole_successor
         self.beacon = terms.beacon
+        self.validators = terms.validators
         self.test = terms.test
         """The key comes from the simulator, and anyone can work out its secret."""
         self.fingerprint = terms.sid().hex()
@@ -142,7 +143,7 @@ class Record:
 
     def describe_use(self) -> dict[str, object]:
         """The fields that a JSON output gains if the key has a use."""
-        return self.beacon.to_dict(self.public_key) if self.beacon else {}
+        return self.terms.use.to_dict(self.public_key) if self.terms.use else {}
 
     @property
     def signers(self) -> list[int]:
@@ -196,7 +197,7 @@ class Record:
             return f"its epoch, {terms.epoch}, does not follow {self.epoch}, that of {self.place}"
         if terms.transition.previous != self.digest():
             return f"it continues from another record than {self.place}"
-        kept = ["curve", "test", "count", "beacon"]
+        kept = ["curve", "test", "count", "use"]
         if terms.operation == REFRESH:
             kept += ["faults", "threshold", "domain"]
             if tuple(member.identity_key for member in terms.members) != self.identity_keys:

@@ -6,11 +6,13 @@ from typing import Self
 
 from msgspec import MsgspecError, Struct, msgpack
 
-from adkg.ceremony.beacon import BEACON, BEACON_FIELDS, Beacon, check_beacon_key
+from adkg.ceremony.beacon import Beacon
 from adkg.ceremony.files import FRESH_COPY, Fields
 from adkg.ceremony.members import Member, refuse_duplicates
 from adkg.ceremony.method import CLASS_GROUP, PEDERSEN, ClassRoster, resolve_method
 from adkg.ceremony.sizes import CEREMONY_ID_SIZE, DIGEST_SIZE
+from adkg.ceremony.use import USE_FIELDS, Use, check_key_for, read_use
+from adkg.ceremony.validators import Validators
 from adkg.crypto import digest
 from adkg.errors import Option, UsageError
 from adkg.protocols.runtime.committee import (
@@ -56,7 +58,7 @@ OPTIONAL_FIELDS = (
     "dispersal",
     "count",
     "use",
-    *BEACON_FIELDS,
+    *USE_FIELDS,
 )
 
 _KEY_NAME = re.compile("[a-z0-9][a-z0-9._-]{0,63}")
@@ -69,7 +71,8 @@ _DIGITS_IN_ABBREVIATION = 16
 # A summary travels in the handshake, so it is small, and what is said of one is short.
 _CARD_TAG_SIZE = 4
 _MAX_SETTING_LENGTH = 80
-_MAX_QUOTED_SETTING = 32
+_MAX_QUOTED_SETTING = 42
+"""An Ethereum address fits."""
 _MAX_DIFFERENCES = 4
 _NO_USE = "none"
 _WHERE_UNKNOWN = {"dispersal": "False", "count": "1", "use": _NO_USE}
@@ -193,8 +196,15 @@ class Terms(Struct, frozen=True):
     dispersal: bool = False
     count: int = 1
     """More keys than one are a key set."""
-    beacon: Beacon | None = None
-    """Only a key whose use is to be a beacon has one."""
+    use: Use | None = None
+
+    @property
+    def beacon(self) -> Beacon | None:
+        return self.use if isinstance(self.use, Beacon) else None
+
+    @property
+    def validators(self) -> Validators | None:
+        return self.use if isinstance(self.use, Validators) else None
 
     @property
     def method(self) -> str:
@@ -262,11 +272,14 @@ class Terms(Struct, frozen=True):
                 f"{fields.at('count')}: only method {PEDERSEN} has it, and then it is from 2 to "
                 f"{MAX_COUNT}. {FRESH_COPY}"
             )
-        if beacon := Beacon.from_fields(fields):
+        if use := read_use(fields):
             try:
-                check_beacon_key(n=n, t=t, k=k, curve=curve, count=count)
+                check_key_for(use, n=n, t=t, k=k, curve=curve, count=count)
             except UsageError as error:
                 raise error.within(fields.place) from None
+        is_reshare = transition and transition.operation == RESHARE
+        if isinstance(use, Validators) and is_reshare and "sole_successor" not in fields:
+            raise UsageError(f"{fields.place}: validators need a sole_successor. {FRESH_COPY}")
         return cls(
             id=fields.hex("id", CEREMONY_ID_SIZE),
             curve=curve,
@@ -281,7 +294,7 @@ class Terms(Struct, frozen=True):
             class_roster=class_roster,
             dispersal=dispersal,
             count=count,
-            beacon=beacon,
+            use=use,
         )
 
     def to_fields(self) -> dict[str, object]:
@@ -302,8 +315,8 @@ class Terms(Struct, frozen=True):
             values["dispersal"] = True
         if self.count > 1:
             values["count"] = self.count
-        if self.beacon:
-            values |= self.beacon.to_fields()
+        if self.use:
+            values |= self.use.to_fields()
         return values
 
     def _unusual_settings(self) -> dict[str, str]:
@@ -336,8 +349,8 @@ class Terms(Struct, frozen=True):
             parts += ["dispersal"]
         if self.count > 1:
             parts += ["count", self.count]
-        if beacon := self.beacon:
-            parts += ["use", BEACON, beacon.period, beacon.genesis_time, beacon.seed]
+        if self.use:
+            parts += ["use", self.use.NAME, *self.use.sid_parts()]
         return digest("sid", *parts)
 
     def committee(
@@ -378,8 +391,8 @@ class Terms(Struct, frozen=True):
             "exists.",
             f"While it is made, up to {t} may fail, lie or stay away: {n - t} must take part.",
         ]
-        if self.beacon:
-            lines.append(self.beacon.in_words())
+        if self.use:
+            lines.append(self.use.in_words())
         if self.class_roster:
             lines.append("It is made by the class-group method, which is experimental.")
             lacking = f"a class-group key for {self.curve} on their card"
@@ -411,7 +424,7 @@ class Terms(Struct, frozen=True):
         differences = []
         # The summary of a key with no use does not mention one, as in earlier releases.
         for field, here in ({"use": _NO_USE} | ours.settings).items():
-            if field in BEACON_FIELDS and theirs.settings.get("use") != BEACON:
+            if field in USE_FIELDS and theirs.settings.get("use") != ours.settings["use"]:
                 continue
             there = theirs.settings.get(field, _WHERE_UNKNOWN.get(field, ""))
             if there != here:

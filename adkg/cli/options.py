@@ -71,6 +71,23 @@ def terms(command: F) -> F:
     )(command)
 
 
+def validators(command: F) -> F:
+    return combined(
+        click.option("--validators", type=int, metavar="B", help="Make B Ethereum validators."),
+        click.option("--network", metavar="NAME", help="Theirs: mainnet, hoodi or sepolia."),
+        click.option(
+            "--withdrawal-address", metavar="ADDRESS", help="Who owns their stake, for good."
+        ),
+        click.option("--amount", metavar="ETH", help="Of each deposit.  [default: 32]"),
+        click.option("--compounding", is_flag=True, help="0x02 credentials, for up to 2048 ETH."),
+        click.option(
+            "--fee-recipient",
+            metavar="ADDRESS",
+            help="Whom builders pay.  [default: the withdrawal address]",
+        ),
+    )(command)
+
+
 def with_key(command: F) -> F:
     return combined(home, key, passphrase_file)(command)
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from adkg.node.key_session import Network
     from adkg.node.presigning import PresigningRun
     from adkg.node.signing import SigningRun
+    from adkg.schemes.partials import Combined
     from adkg.schemes.scheme import Request
 
 propose_option = click.option(
@@ -100,12 +101,24 @@ def run_signing(
     scheme: str | None,
     request: "Request",
     *,
+    as_json: bool,
+    **session: Any,
+) -> None:
+    signed = obtain_signature(home, key, scheme, request, **session)
+    print_result(signed, "signature", as_json, warn=False)
+
+
+def obtain_signature(
+    home: "Home",
+    key: str | None,
+    scheme: str | None,
+    request: "Request",
+    *,
     propose: bool,
     listen: str | None,
     peers: dict[int, str],
     linger: float,
-    as_json: bool,
-) -> None:
+) -> "Combined":
     """A service has its own port, and offers the signature for longer than any `linger`."""
     import msgspec
 
@@ -124,6 +137,7 @@ def run_signing(
             scheme=scheme,
             message=None if message is None else memoryview(message),
             round=getattr(message, "number", None),
+            duty=getattr(message, "encoded", None),
             options=dict(request.options),
             propose=propose,
             peers=peers,
@@ -135,4 +149,4 @@ def run_signing(
         result = signing.result
     if result is None:
         raise interrupted("signature")
-    print_result(result, "signature", as_json, warn=False)
+    return result

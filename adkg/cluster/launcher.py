@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from adkg.ceremony.files import StrPath
 from adkg.ceremony.method import PEDERSEN
 from adkg.ceremony.plan import plan
 from adkg.ceremony.record import Record
+from adkg.ceremony.validators import Staking
 from adkg.cluster import parcels
 from adkg.cluster.forking import WarmProcess
 from adkg.cluster.homes import make_homes, remove_homes
@@ -43,7 +44,7 @@ def local(
     *,
     t: int | None = None,
     k: int | None = None,
-    curve: str = "ristretto255",
+    curve: str | None = None,
     domain: str = INTEGERS,
     faulty: Faulty | None = None,
     wan: str | None = None,
@@ -56,11 +57,20 @@ def local(
     schedule: str | MakeSchedule | None = None,
     protocol: KeyProtocol | str | None = None,
     dispersal: bool | None = None,
-    count: int = 1,
+    count: int | None = None,
+    validators: int | None = None,
+    **staking: Unpack[Staking],
 ) -> Report:
-    """Run a key generation among n processes on this machine, over encrypted TCP."""
-    setup = Setup.checked(
+    """Run a key generation among n processes on this machine, over encrypted TCP.
+
+    By default it makes one key on ristretto255. `validators` and their terms are as in `plan`.
+    """
+    if unknown := staking.keys() - Staking.__annotations__.keys():
+        raise TypeError(f"local() got an unexpected keyword argument {min(unknown)!r}")
+    setup = Setup.with_staking(
         n,
+        validators,
+        staking,
         t=t,
         k=k,
         curve=curve,
@@ -152,6 +162,8 @@ def _cluster(
             method=setup.method,
             dispersal=setup.dispersal,
             count=setup.count,
+            validators=setup.count if setup.validators else None,
+            **(setup.validators.staking() if setup.validators else {}),
         )
         storage.write(folder / "ceremony.toml", ceremony.to_toml())
 

@@ -134,12 +134,15 @@ class MeasuredMember(ABC):
 
     def _report_if_over(self) -> None:
         is_unreported = self.gauge.is_measured and self.report.status != "done"
-        if is_unreported and self.honest_peers <= self.departed:
+        if is_unreported and self.honest_peers <= self.departed and self._is_settled():
             assert self.hosted is not None
             self.gauge.itemise()
             self.report.conclude(self.hosted.runner.node.paths)
             self._conclude()
             self._coordinator.finished(self.report)
+
+    def _is_settled(self) -> bool:
+        return True
 
     @abstractmethod
     def _conclude(self) -> None:
@@ -171,6 +174,7 @@ class MeasuredKeyMember(MeasuredMember):
             before_start=self._before_start,
             beside=coordinator.supervise,
             observe=self._observe,
+            on_settled=self._report_if_over,
         )
         self.participant = Participant(home, ceremony, options=options)
 
@@ -186,6 +190,9 @@ class MeasuredKeyMember(MeasuredMember):
         await self._until_linked(hosted)
         self.participant.ledger.begin()
         self.gauge.start(hosted, await self._coordinator.start())
+
+    def _is_settled(self) -> bool:
+        return not self.participant.lacks_deposits
 
     def _conclude(self) -> None:
         self.participant.monitor.save(running=False)

@@ -29,6 +29,8 @@ class Stakes:
     """The old share has gone into this ceremony."""
     has_endorsed: bool
     """It has gone into it as the epoch's sole successor."""
+    resumes_validators: bool
+    """The old share, of validators, signs again."""
     others_have_finished: bool
     """As far as the home has heard."""
 
@@ -118,6 +120,7 @@ def _stakes(
         has_old_share=has_old_share,
         has_dealt=has_dealt,
         has_endorsed=has_dealt and ceremony.sole_successor,
+        resumes_validators=has_dealt and ceremony.sole_successor and bool(ceremony.validators),
         others_have_finished=hearsay.others_have_finished(folder, ceremony),
     )
 

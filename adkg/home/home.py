@@ -9,6 +9,8 @@ keys/NAME/               share.json (sealed), record.json, outcome.bin and farew
                          and for a key set, keys.bin and shares.bin
 keys/NAME/epoch-E/       the same, after a refresh or a reshare
 .../presignatures/       beside a share that has made ECDSA or BBS signatures
+keys/NAME/deposits.json  the signed deposits of validators
+slashing/FINGERPRINT/    what this member has signed for them
 chain-codes/KEY.secret   the BIP 32 chain code of a public key, sealed
 """
 
@@ -250,7 +252,7 @@ class Home:
     def require_one_key(self, name: str | None, record: Record) -> None:
         """Raise if the name is that of a set, and says nothing of which key."""
         if record.count > 1 and key_number(name) is None:
-            chosen = self._choose_key(name)
+            chosen = self.choose_key(name)
             raise UsageError(
                 f"{self.path}: {chosen!r} is a set of {record.count} keys. Choose one with ",
                 Option("key"),
@@ -267,7 +269,7 @@ class Home:
 
     def epoch_folder(self, name: str | None, epoch: int | None = None) -> Path:
         """The folder of one epoch of a key, by default the current one."""
-        key_folder = self.key_folder(self._choose_key(name))
+        key_folder = self.key_folder(self.choose_key(name))
         folders = epochs.stored(key_folder)
         if epoch is None:
             epoch = epochs.current(key_folder)
@@ -280,7 +282,7 @@ class Home:
             )
         return folders[epoch]
 
-    def _choose_key(self, name: str | None) -> str:
+    def choose_key(self, name: str | None) -> str:
         names = self.key_names()
         if not names:
             raise UsageError(

@@ -1,7 +1,7 @@
 """What a home remembers of one ceremony, and the order in which it is written.
 
 1. Before the first message: the marks that an old share and the card are used, and between them
-   the empty journal.
+   the empty journal, and any empty slashing history.
 2. Before each message: the steps that caused it.
 3. Before CONFIRM: the key's folder, which appears whole.
 4. Before RETIRED: the farewell. Then the card's seed and any old share are erased, and the journal
@@ -241,6 +241,7 @@ class Ledger:
         with storage.locked(seed_path, self._card_used("that is starting")):
             self._check_card()
             if not self.has_begun:
+                self._create_history()
                 self.journal.create()
                 marks.write(marks.of_card(self.home.path, self.card), self.ceremony.fingerprint)
 
@@ -296,6 +297,14 @@ class Ledger:
         """Returns whether it was written."""
         current.journal_bytes = 0 if self.farewell else self._journal_bytes
         return current.save(self.folder)
+
+    def _create_history(self) -> None:
+        """Now, and not with the share: a backup from in between must not get an empty one."""
+        if (validators := self.ceremony.validators) and not self.succession:
+            from adkg.home.slashing import history  # No other ceremony should wait for SQLite.
+
+            folder = history.folder_for(self.home.path, self.ceremony.fingerprint)
+            history.History(folder, validators.network, now=None).close()
 
     def _restore_marks(self) -> None:
         """Write again any mark that has been lost since this member began."""

@@ -273,12 +273,15 @@ class Succession:
         if self._ceremony.sole_successor and self._previous_folder:
             endorsed = marks.read(marks.of_sole_successor(self._previous_folder))
             if endorsed and endorsed != self._ceremony.fingerprint:
+                plan_again: tuple[str, ...] = "plan again without ", Option("sole_successor")
+                if self._ceremony.validators:
+                    plan_again = "run a ", Option("refresh"), " first"
                 raise UsageError(
                     f"{self._ceremony.place}: this home has endorsed another sole successor of "
                     f"epoch {self._previous.epoch} (fingerprint {abbreviated(endorsed)}), "
                     "and an abort cannot take that back. Let the other old members pass the key "
-                    "on, or plan again without ",
-                    Option("sole_successor"),
+                    "on, or ",
+                    *plan_again,
                     ".",
                 )
 

@@ -5,6 +5,7 @@ import socket
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 
 from adkg.ceremony.ceremony import Ceremony
 from adkg.ceremony.key import Key
@@ -63,9 +64,11 @@ def member_from_cards(home: Home, ceremony: Ceremony, kind: str) -> int:
         raise UsageError(
             f"{ceremony.place}: it plans a key set. Plan a {kind} without ", Option("count"), "."
         )
-    if ceremony.beacon:
+    if use := ceremony.terms.use:
         raise UsageError(
-            f"{ceremony.place}: it plans a beacon. Plan a {kind} without ", Option("beacon"), "."
+            f"{ceremony.place}: it plans {use.TITLE}. Plan a {kind} without ",
+            Option(use.OPTION),
+            ".",
         )
     if ceremony.terms.class_roster:
         raise UsageError(
@@ -100,6 +103,7 @@ class CeremonyOptions:
     beside: Callable[[HostedSession], Work] = lambda _: for_ever()
     """Runs while the session is open. If it returns, the last frames leave and the run ends."""
     observe: Callable[[Event], None] = lambda _: None
+    on_settled: Callable[[], None] = lambda: None
 
 
 class Participant:
@@ -116,7 +120,12 @@ class Participant:
         self.monitor = Monitor(self.ledger)
         self._options = options or CeremonyOptions()
         self._remainder = Remainder(self.ledger, self._options.generate)
-        self._retired = asyncio.Event()
+        self._is_retired = False
+        self._is_stored = asyncio.Event()
+        self.lacks_deposits = bool(ceremony.validators and self.ledger.card)
+        self._deposits_done = asyncio.Event()
+        self.settled = asyncio.Event()
+        """Set once it has retired and has any deposits, so that it only serves the others."""
         peers = ceremony.committee.peers_of(self.ledger.me)
         self._stranding = Stranding([j for j in peers if j <= ceremony.n], ceremony.faults)
 
@@ -202,7 +211,8 @@ class Participant:
             await hosted.carry(
                 self._work(hosted, is_fresh=role.is_fresh),
                 self._end_if_stranded(hosted),
-                linger_after(self._retired, linger),
+                self._linger(linger),
+                self._sign_deposits(host, linger, stay),
                 self.monitor.watch(),
                 self.monitor.report(Waiting(hosted, ledger.ceremony.label, addresses)),
                 self._options.beside(hosted),
@@ -215,12 +225,39 @@ class Participant:
             self._remainder.begin()
         was_over = ledger.departed >= {ledger.me, *hosted.runner.peers}
         await hosted.runner.run()
+        if ledger.has_share:
+            await self._deposits_done.wait()
         if was_over:
             # The last run may have died before its final messages left.
             streams = hosted.entry.streams.values()
             with suppress(TimeoutError):
                 async with asyncio.timeout(_LAST_CALL_SECONDS):
                     await hosted.until(lambda: all(stream.was_linked for stream in streams))
+
+    async def _linger(self, linger: float) -> None:
+        await linger_after(self.settled, linger)
+        await self._deposits_done.wait()
+
+    async def _sign_deposits(self, host: Host, linger: float, stay: bool) -> None:
+        def on_signed() -> None:
+            self.lacks_deposits = False
+            self._note_progress()
+
+        if self.ledger.ceremony.validators and self.ledger.card:
+            from adkg.node.deposits import DepositSigning  # No other ceremony should wait for SSZ.
+
+            await self._is_stored.wait()
+            signing = await asyncio.to_thread(DepositSigning, self.ledger)
+            await signing.run(host, on_signed, partial(linger_after, self.settled, linger), stay)
+        self._deposits_done.set()
+        await for_ever()
+
+    def _note_progress(self) -> None:
+        if self.ledger.has_share:
+            self._is_stored.set()
+        if self._is_retired and not self.lacks_deposits and not self.settled.is_set():
+            self.settled.set()
+            self._options.on_settled()
 
     async def _end_if_stranded(self, hosted: HostedSession) -> None:
         """Nothing is erased, so the same command can be tried again."""
@@ -244,7 +281,8 @@ class Participant:
         self.monitor.observe(event)
         self._stranding.observe(event)
         if event == Entered(Phase.RETIRED):
-            self._retired.set()
+            self._is_retired = True
+        self._note_progress()
         self._options.observe(event)
 
     def _no_share(self) -> AdkgError:
@@ -278,7 +316,8 @@ async def run(
     Of a set it returns the first key, whose `sibling` gives the others.
 
     It returns when every member has confirmed and retired, or `linger` seconds after this one has
-    retired. It waits for as long as it takes, and is safe to cancel and to call again.
+    retired and, for validators, has their signed deposits. It waits for as long as it takes, and is
+    safe to cancel and to call again.
     """
     participant = Participant(home, ceremony, key)
     return await participant.run(listen=listen, transport=transport, linger=linger)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 
+from adkg.ceremony.eth_address import ADDRESS_SIZE, address_text
 from adkg.crypto import (
     InvalidData,
     descriptor_checksum,
@@ -17,8 +18,6 @@ from adkg.schemes.bip341 import NO_SCRIPTS, TweakedKey
 from adkg.schemes.networks import MAINNET, BitcoinNetwork, resolve_network
 from adkg.schemes.paths import Path
 from adkg.schemes.public_keys import compressed_key
-
-_ETHEREUM_ADDRESS_SIZE = 20
 
 
 def address(
@@ -66,11 +65,8 @@ def _segwit(public_key: bytes, network: BitcoinNetwork) -> str:
 
 
 def _ethereum(public_key: bytes, _: BitcoinNetwork) -> str:
-    """It is the same on every network. Its capitals are the checksum of EIP-55."""
-    digits = keccak256(uncompressed_key(public_key))[-_ETHEREUM_ADDRESS_SIZE:].hex()
-    marks = keccak256(digits.encode()).hex()
-    pairs = zip(digits, marks, strict=False)
-    return "0x" + "".join(digit.upper() if int(mark, 16) >= 8 else digit for digit, mark in pairs)
+    """It is the same on every network."""
+    return address_text(keccak256(uncompressed_key(public_key))[-ADDRESS_SIZE:])
 
 
 _ADDRESSES: dict[str, Callable[[bytes, BitcoinNetwork], str]] = {

@@ -26,6 +26,7 @@ def export_keystore(key: Key, password: str) -> dict[str, object]:
     encoded = _encode(password)
     if not encoded:
         raise UsageError(Option("password"), ": a keystore needs a password. Give one.")
+    key.warn_of_export()
     ciphertext, checksum = key.secret_share().keystore(encoded, salt, iv)
     costs = _SCRYPT_COSTS | {"salt": salt.hex()}
     cipher = {"function": "aes-128-ctr", "params": {"iv": iv.hex()}, "message": ciphertext.hex()}

@@ -2,7 +2,6 @@
 
 import asyncio
 import hmac
-import ipaddress
 import os
 from collections.abc import Collection
 from pathlib import Path
@@ -17,9 +16,9 @@ from adkg.schemes import registry
 from adkg.schemes.scheme import Request
 from adkg.service import openapi
 from adkg.service.circle import Circle
-from adkg.service.claims import API, PENDING, REFUSED, SIGNED, Busy, NoSuchKey, Outcome
+from adkg.service.claims import API, PENDING, REFUSED, SIGNED, Busy, NoSuchKey, Outcome, Refused
 from adkg.service.desk import Desk
-from adkg.service.http import Handler, answer, error
+from adkg.service.http import Handler, answer, error, host_in, is_address
 from adkg.service.openapi import Health, KeyInfo, Keys, SignBody
 
 TOKEN_FILE = "api.token"
@@ -61,7 +60,8 @@ class Api:
 
     @web.middleware
     async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        if not self._is_own_host(request.headers.get("Host", "")):
+        host = host_in(request)
+        if not (self._hosts is None or host in self._hosts or is_address(host)):
             return error(421, "This Host is not the API's. Call it by its address, or localhost.")
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         given = token.strip().encode(errors="replace")
@@ -70,17 +70,6 @@ class Api:
             text = f"Send the text of the home's {TOKEN_FILE}, as `Authorization: Bearer TOKEN`."
             return error(401, text, {"WWW-Authenticate": "Bearer"})
         return await handler(request)
-
-    def _is_own_host(self, header: str) -> bool:
-        """A web page can point a name of its own at this port, but cannot send another Host."""
-        host = header.lower() if header.endswith("]") else header.lower().rsplit(":", 1)[0]
-        if self._hosts is None or host in self._hosts:
-            return True
-        try:
-            ipaddress.ip_address(host.strip("[]"))
-        except ValueError:
-            return False
-        return True
 
     async def _sign(self, request: web.Request) -> web.Response:
         if request.content_type != "application/json":
@@ -95,6 +84,8 @@ class Api:
         desk = self._desk
         try:
             claim = desk.ask(API, *desk.find(body.key), body.scheme, asked)
+        except Refused as refusal:
+            return _answer_with(refusal.outcome)
         except NoSuchKey as cause:
             return error(404, str(cause))
         except Busy as cause:
@@ -120,7 +111,8 @@ class Api:
     def _describe(self, circle: Circle) -> KeyInfo:
         key = circle.key
         record = key.record
-        may_presign = self._desk.judge.policy.allows_presigning(key.name) and not record.beacon
+        use = record.terms.use
+        may_presign = self._desk.judge.policy.allows_presigning(key.name) and not use
         return KeyInfo(
             name=key.name,
             curve=record.curve,
@@ -136,7 +128,7 @@ class Api:
                 for scheme in registry.SCHEMES
                 if record.curve in scheme.curves and (may_presign or not scheme.uses_presignatures)
             ],
-            use="beacon" if record.beacon else None,
+            use=use.NAME if use else None,
         )
 
     async def _description(self, _: web.Request) -> web.Response:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from msgspec import json
 
-from adkg.service.database import Database, read_only
+from adkg.home.database import Database, read_only
 
 FILE = "audit.sqlite"
 

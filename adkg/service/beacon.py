@@ -9,10 +9,10 @@ from pathlib import Path
 
 from adkg.ceremony.beacon import Beacon, DrandRound
 from adkg.errors import AdkgError
+from adkg.home.database import Database
 from adkg.node.tasks import first_of
 from adkg.schemes.scheme import Request
 from adkg.service.claims import BEACON
-from adkg.service.database import Database
 from adkg.service.desk import Desk
 from adkg.service.served_key import ServedKey
 

@@ -12,8 +12,9 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from adkg.ceremony.ceremony import Ceremony
+from adkg.ceremony.record import Record
 from adkg.errors import AdkgError, UsageError
-from adkg.home import epochs, marks, results
+from adkg.home import deposits, epochs, marks, results
 from adkg.home.home import Home
 from adkg.node.ceremony import CeremonyOptions, Participant
 from adkg.protocols.runtime.events import Entered, Event, Phase
@@ -108,8 +109,15 @@ class Ceremonies:
                 folder = self._home.epoch_folder(name)
                 record = epochs.read_record(folder)
                 _, departed = results.read_farewell(folder, record)
-                if record.terms.committee().participants.keys() - departed:
+                has_latecomers = record.terms.committee().participants.keys() - departed
+                if has_latecomers or self._owes_deposits(name, record):
                     yield Ceremony.load(self._home.ceremony_file(record.fingerprint))
+
+    def _owes_deposits(self, name: str, record: Record) -> bool:
+        if not (record.validators and self._home.is_seated(record)):
+            return False
+        stored = deposits.read(self._home.key_folder(name), record)
+        return not (stored and stored.are_with_all(record))
 
     def _participant(
         self, ceremony: Ceremony, key: str | None

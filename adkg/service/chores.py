@@ -1,4 +1,4 @@
-"""What a service does for its keys unasked: beacons' rounds, and presigning."""
+"""What a service does for its keys unasked: beacons' rounds, presigning, opening validators."""
 
 import asyncio
 import logging
@@ -6,14 +6,15 @@ from collections.abc import Callable, Hashable
 from functools import partial
 
 from adkg.ceremony.terms import split_key_name
+from adkg.home.database import Database
 from adkg.home.home import Home
-from adkg.node.tasks import Work
+from adkg.node.tasks import Work, for_ever
 from adkg.service import beacon, pools
 from adkg.service.beacon import Chain
-from adkg.service.database import Database
 from adkg.service.desk import Desk
 from adkg.service.keyring import Keyring
 from adkg.service.proposal import Proposal
+from adkg.service.served_key import ServedKey
 
 log = logging.getLogger("adkg")
 
@@ -33,7 +34,7 @@ class Chores:
 
     def update(self) -> None:
         """Follow the keys that are served, and the policy."""
-        wanted = self._beacons() | self._pools()
+        wanted = self._beacons() | self._pools() | self._validators()
         for name, task in list(self._tasks.items()):
             if task.done() and not task.cancelled():
                 log.error(f"A job of the service has failed, and starts again: {task.exception()}")
@@ -72,8 +73,20 @@ class Chores:
                 wanted[name, number or 1, record.epoch] = fill
         return wanted
 
+    def _validators(self) -> _Wanted:
+        keys = [circle.key for circle in self._desk.circles.values() if circle.key.guard]
+        return {key: partial(_open_all, key) for key in keys}
+
     def _stored_round(self, proposal: Proposal) -> bytes | None:
         for chain in self.chains.values():
             if proposal.round and chain.public_key == proposal.public_key:
                 return chain.signature(proposal.round)
         return None
+
+
+async def _open_all(key: ServedKey) -> None:
+    """So that no duty waits for its share to be unsealed."""
+    for number in range(1, key.record.count + 1):
+        key.open(number)
+        await asyncio.sleep(0)
+    await for_ever()

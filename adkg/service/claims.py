@@ -29,6 +29,7 @@ API = "api"
 SSH_AGENT = "ssh-agent"
 COMMAND = "command"
 BEACON = "beacon"
+WEB3SIGNER = "web3signer"
 
 Requester = str | bytes
 """One of this member's own gateways, or a peer's identity key."""
@@ -63,6 +64,14 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
             reasons = "; ".join(f"{each.member}: {each.reason}" for each in self.refusals)
             raise AdkgError(f"request {self.id} is refused ({reasons}). Ask those operators.")
         return bytes.fromhex(self.signature)
+
+
+class Refused(UsageError):
+    """The key's use forbids a request through one of this member's own gateways."""
+
+    def __init__(self, cause: UsageError, outcome: Outcome) -> None:
+        super().__init__(*cause.parts)
+        self.outcome = outcome
 
 
 @dataclass(eq=False, kw_only=True, slots=True)

@@ -21,6 +21,7 @@ from adkg.protocols.runtime.runner import Tamperer
 from adkg.schemes import registry
 from adkg.schemes.partials import Rejection
 from adkg.schemes.scheme import Request
+from adkg.schemes.uses import Forbidden
 from adkg.service import intake
 from adkg.service.audit import Audit, Entry
 from adkg.service.circle import Circle
@@ -37,11 +38,13 @@ from adkg.service.claims import (
     Counts,
     NoSuchKey,
     Outcome,
+    Refusal,
+    Refused,
 )
-from adkg.service.judge import Judge, Verdict
+from adkg.service.judge import HISTORY, Judge, Verdict
 from adkg.service.notes import Known, Refuse
 from adkg.service.policy import Policy
-from adkg.service.proposal import Proposal
+from adkg.service.proposal import Proposal, name_of
 from adkg.service.reception import Reception
 from adkg.service.register import Register
 from adkg.service.served_key import ServedKey
@@ -105,6 +108,9 @@ class Desk:
     def _carry_over(self, claim: Claim, earlier: Circle | None, circle: Circle) -> None:
         if earlier:
             earlier.end(claim)
+            if not earlier.key.shares_history_with(circle.key):
+                self._give_up(claim, "it was judged for the committee before this one")
+                return
         try:
             intake.renew(claim, circle.key, self.clock())
         except AdkgError:
@@ -146,9 +152,12 @@ class Desk:
         """It raises UsageError or Busy. The claim stays open until it is released, or expires."""
         record = key.open(number).record
         proposal = Proposal.of(record, registry.find(record.curve, scheme, request).name, request)
-        claim = intake.admit(
-            key, proposal, gateway, self.judge.policy, self.clock(), is_proposed=propose
-        )
+        try:
+            claim = intake.admit(
+                key, proposal, gateway, self.judge.policy, self.clock(), is_proposed=propose
+            )
+        except Forbidden as error:
+            raise Refused(error, self._forbidden(key, proposal, error.cause)) from None
         claim.addresses = dict(addresses or {})
         if signed := self.register.signed(claim.name):
             claim.outcome.set_result(signed)
@@ -162,6 +171,17 @@ class Desk:
             raise Busy("too many requests are open at this member. Try again when some have ended.")
         claim.holders += 1
         return claim
+
+    def _forbidden(self, key: ServedKey, proposal: Proposal, cause: str) -> Outcome:
+        id = name_of(proposal.encode()).hex()
+        me = key.name_of(key.me)
+        kind, details = proposal.examine(key.record)
+        head = self.clock(), id, key.full_name(proposal.number), kind, me
+        self.audit.write_soon(
+            Entry(*head, REFUSED, "use", cause, None, json.encode(details).decode())
+        )
+        self.counts[key.name, REFUSED] += 1
+        return Outcome(id, REFUSED, refusals=[Refusal(me, cause)])
 
     def _ask_again(self, claim: Claim, propose: bool) -> None:
         circle = self.circles[claim.key_set]
@@ -258,6 +278,9 @@ class Desk:
 
     async def _carry_out(self, claim: Claim, verdict: Verdict) -> None:
         """Rule L3. Nothing of an approved request leaves before its entry is on disk."""
+        key = self.circles[claim.key_set].key
+        if verdict.decision == APPROVED and (cause := await key.objection(claim.proposal)):
+            verdict = Verdict(REFUSED, HISTORY, cause)
         try:
             await self.audit.write(self._entry(claim, verdict))
         except AdkgError as error:

@@ -52,6 +52,20 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def host_in(request: web.Request) -> str:
+    """A web page can point a name of its own at this port, but cannot send another Host."""
+    header = request.headers.get("Host", "").lower()
+    return header if header.endswith("]") else header.rsplit(":", 1)[0]
+
+
+def is_address(host: str) -> bool:
+    try:
+        ipaddress.ip_address(host.strip("[]"))
+    except ValueError:
+        return False
+    return True
+
+
 def tls_context(certificate: str, key: str | None) -> ssl.SSLContext:
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     try:

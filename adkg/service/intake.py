@@ -2,6 +2,8 @@
 
 from adkg.errors import Option, UsageError
 from adkg.protocols.signing.signer import Part
+from adkg.schemes.ethereum.duty import EXIT
+from adkg.schemes.uses import Forbidden
 from adkg.service.claims import COMMAND, Claim, Requester
 from adkg.service.policy import Case, Policy
 from adkg.service.proposal import MESSAGE, Disguised, Proposal, name_of, shown
@@ -34,6 +36,8 @@ def admit(
         if not is_private:
             raise
         kind, details = MESSAGE, shown(proposal.message or b"")
+    if kind == EXIT.name and isinstance(requester, str) and requester != COMMAND:
+        raise Forbidden(record, "an exit takes k operators' own word. Use `adkg eth exit`.")
     if not is_private and proposal.tweak is not None:
         raise NotOffered(
             "a tweak is never proposed, since whoever chooses it can forge. Use a ",
@@ -65,6 +69,8 @@ def renew(claim: Claim, key: ServedKey, now: float) -> None:
 
 
 def for_peer(error: Exception) -> str:
+    if isinstance(error, Forbidden):
+        return error.cause
     if isinstance(error, NotOffered | Disguised):
         return str(error)
     return "it cannot sign this with that key. Its audit log has the cause"

@@ -11,13 +11,15 @@ from typing import Any, NamedTuple
 
 from msgspec import json
 
+from adkg.schemes.ethereum.duty import EXIT
 from adkg.service.audit import OPERATOR, Audit, Entry
 from adkg.service.claims import APPROVED, COMMAND, PENDING, REFUSED, Claim, Recent
 from adkg.service.policy import APPROVE, REFUSE, Policy, Rule
-from adkg.service.proposal import BEACON_ROUND
+from adkg.service.proposal import BEACON_ROUND, ROUTINE_DUTIES
 
 HOOK_SECONDS = 10.0
 HOUR = 3600
+HISTORY = "slashing history"
 
 _MOST_DECISIONS = 4096
 _EARLIER = "operator, earlier"
@@ -81,10 +83,14 @@ class Judge:
         return verdict
 
     async def _by_policy(self, claim: Claim) -> Verdict:
+        if claim.case.kind == EXIT.name:
+            return Verdict(PENDING, "exit")
         rule = self.policy.rule_for(claim.case, self._clock())
         if rule is None:
             if claim.case.kind == BEACON_ROUND:
                 return Verdict(APPROVED, "clock")
+            if claim.case.kind in ROUTINE_DUTIES:
+                return Verdict(APPROVED, HISTORY)
             return Verdict(APPROVED, str(claim.requester)) if claim.is_own else _NO_RULE
         decider = f"rule at line {rule.line}"
         if rule.action == REFUSE:

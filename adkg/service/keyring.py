@@ -3,22 +3,25 @@
 import asyncio
 import logging
 from collections.abc import Mapping
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from adkg.ceremony.record import Record
 from adkg.errors import AdkgError
-from adkg.home import epochs
+from adkg.home import epochs, set_files
 from adkg.home.home import Home
 from adkg.home.keys import checked_key
+from adkg.home.slashing.history import History, folder_of
 from adkg.net.address import Address, listening_address
+from adkg.net.transport import Transport
 from adkg.node.chain_code import stored_xpub
 from adkg.node.host import Host
 from adkg.node.key_session import Network, addresses_of, signer_of
 from adkg.protocols.signing.signer import Signer
 from adkg.service.desk import Desk
+from adkg.service.guard import Guard
 from adkg.service.served_key import ServedKey
 
 log = logging.getLogger("adkg")
@@ -32,7 +35,13 @@ class _Serving:
 
 class Keyring:
     def __init__(
-        self, home: Home, desk: Desk, *, listen: str | None, peers: Mapping[str, str]
+        self,
+        home: Home,
+        desk: Desk,
+        *,
+        listen: str | None,
+        peers: Mapping[str, str],
+        transport: Transport | None = None,
     ) -> None:
         """`peers` has, by name, the addresses of members who have moved."""
         self.problems: dict[str, AdkgError] = {}
@@ -41,13 +50,15 @@ class Keyring:
         self._desk = desk
         self._listen = listen
         self._peers = peers
+        self._transport = transport
+        self._histories: dict[Path, History] = {}
         self._serving: dict[str, _Serving] = {}
         self._updating = asyncio.Lock()
 
     def network_of(self, record: Record) -> Network:
         names = enumerate((member.name for member in record.terms.members), 1)
         moved = {j: self._peers[name] for j, name in names if name in self._peers}
-        return Network(listen=self._listen, peers=moved)
+        return Network(listen=self._listen, peers=moved, transport=self._transport)
 
     async def update(self) -> None:
         """One key's damage stops no other. An old epoch's share is wiped from memory here."""
@@ -68,6 +79,9 @@ class Keyring:
     async def close(self) -> None:
         while self._serving:
             await self._serving.popitem()[1].stack.aclose()
+        while self._histories:
+            with closing(self._histories.popitem()[1]) as history:
+                await history.flush()
 
     def _folder_with_share(self, name: str) -> Path | None:
         key_folder = self._home.key_folder(name)
@@ -80,7 +94,8 @@ class Keyring:
                 key = self._opened(name, folder)
                 network = self.network_of(key.record)
                 addresses = addresses_of(self._home, self._home.key_in(folder), network)
-                await stack.enter_async_context(self._listening(addresses[key.me]))
+                if self._transport is None:
+                    await stack.enter_async_context(self._listening(addresses[key.me]))
                 await stack.enter_async_context(self._desk.serving(key, addresses))
                 self._serving[name] = _Serving(folder, stack.pop_all())
         except AdkgError as error:
@@ -100,9 +115,19 @@ class Keyring:
             return key.record, signer_of(home, key)
 
         read_xpub = cache(lambda number: stored_xpub(home, home.key_in(folder, number).record))
-        served = ServedKey(name, first.record, first.index, open_key, read_xpub)
+        guard = self._guard(name, folder, first.record)
+        served = ServedKey(name, first.record, first.index, open_key, read_xpub, guard)
         served.open(1)
         return served
+
+    def _guard(self, name: str, folder: Path, first: Record) -> Guard | None:
+        if first.validators is None:
+            return None
+        where = folder_of(self._home.path, name, first)
+        if where not in self._histories:
+            self._histories[where] = History(where, first.validators.network, self._desk.clock())
+        public_keys = set_files.read_whole(folder, first).public_keys
+        return Guard(self._histories[where], self._home.key_folder(name), first.epoch, public_keys)
 
     def _listening(self, own: Address) -> AbstractAsyncContextManager[Host]:
         where = listening_address(str(own), self._listen)

@@ -2,15 +2,15 @@
 
 import asyncio
 
-from adkg.service.claims import API, Claim, Requester
+from adkg.service.claims import API, WEB3SIGNER, Claim, Requester
 from adkg.service.proposal import MAX_PROPOSAL
 
-MOST_OPEN = {API: 1024}
+MOST_OPEN = {API: 1024, WEB3SIGNER: 2048}
 MOST_OPEN_OTHERWISE = 64
 MOST_BYTES = 4 << 20
 """Of the proposals of one of this member's own gateways."""
 
-MOST_OPEN_FOR_PEER = 2048
+MOST_OPEN_FOR_PEER = 4096
 MOST_BYTES_FOR_PEER = 6 * MOST_BYTES
 """More than all the gateways of an honest peer can have open."""
 

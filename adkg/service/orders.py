@@ -8,7 +8,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from adkg.ceremony.beacon import DrandRound
 from adkg.ceremony.ceremony import Ceremony
 from adkg.errors import UsageError
 from adkg.home.home import Home
@@ -28,6 +27,7 @@ from adkg.service.control import Order
 from adkg.service.desk import Desk
 from adkg.service.judge import describe
 from adkg.service.keyring import Keyring
+from adkg.service.proposal import typed_message
 
 log = logging.getLogger("adkg")
 
@@ -64,14 +64,14 @@ class Orders:
         scheme: str | None,
         message: bytes | None,
         round: int | None,
+        duty: bytes | None,
         options: dict[str, Any],
         propose: bool,
         peers: dict[int, str],
     ) -> Combined:
         stored = checked_key(self._home, key)
         await self._keyring.update()
-        folder = self._home.epoch_folder(key)
-        name = (folder.parent if stored.record.epoch else folder).name
+        name = self._home.choose_key(key)
         if problem := self._keyring.problems.get(name):
             raise problem
         moved = addresses_of(self._home, stored, Network(peers=peers)) if peers else {}
@@ -80,7 +80,7 @@ class Orders:
             COMMAND,
             *desk.find(f"{name}/{stored.record.number}"),
             scheme,
-            Request.of(message if round is None else DrandRound(round), **options),
+            Request.of(typed_message(message, round, duty), **options),
             propose=propose,
             addresses={j: moved[j] for j in peers if j in moved},
         )
@@ -132,7 +132,7 @@ class Orders:
             with ExitStack() as stack:
                 if metrics:
                     stack.enter_context(node_metrics.serving(metrics, monitor.status))
-                await first_of(to_the_end(), linger_after(run.retired, linger))
+                await first_of(to_the_end(), linger_after(run.participant.settled, linger))
             await self._keyring.update()
             return monitor.status(running=False)
 

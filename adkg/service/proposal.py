@@ -10,6 +10,7 @@ from adkg.ceremony.record import Record
 from adkg.crypto import InvalidData, digest
 from adkg.errors import UsageError
 from adkg.schemes import ssh
+from adkg.schemes.ethereum import duty as duties
 from adkg.schemes.scheme import Request
 
 MAX_PROPOSAL = 48_000
@@ -25,7 +26,18 @@ SSH_CERTIFICATE = "ssh-certificate"
 SSH_SIGNATURE = "ssh-signature"
 SSH_LOGIN = "ssh-login"
 BEACON_ROUND = "beacon-round"
-KINDS = (MESSAGE, DIGEST, BBS_MESSAGES, SSH_CERTIFICATE, SSH_SIGNATURE, SSH_LOGIN, BEACON_ROUND)
+ROUTINE_DUTIES = tuple(kind.name for kind in duties.ROUTINE)
+KINDS = (
+    MESSAGE,
+    DIGEST,
+    BBS_MESSAGES,
+    SSH_CERTIFICATE,
+    SSH_SIGNATURE,
+    SSH_LOGIN,
+    BEACON_ROUND,
+    *ROUTINE_DUTIES,
+)
+"""Those that a policy can name. An exit is not for any policy to judge."""
 
 _SSH_KINDS = {
     ssh.Certificate: SSH_CERTIFICATE,
@@ -53,11 +65,14 @@ class Proposal(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unk
     messages: tuple[bytes, ...] | None = None
     header: bytes = b""
     plus: bool = False
+    duty: bytes | None = None
+    """In place of the message, for a validator's key."""
 
     @classmethod
     def of(cls, record: Record, scheme: str, request: Request) -> Self:
         message = request.message
         round = message.number if record.beacon and isinstance(message, DrandRound) else None
+        duty = message.encoded if record.validators and isinstance(message, duties.Duty) else None
         options = dict(request.options)
         if "messages" in options:
             options["messages"] = tuple(options["messages"])
@@ -65,14 +80,15 @@ class Proposal(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unk
             public_key=record.public_key,
             number=record.number,
             scheme=scheme,
-            message=None if message is None or round is not None else bytes(message),
+            message=None if message is None or round is not None or duty else bytes(message),
             round=round,
+            duty=duty,
             **options,
         )
 
     def request(self) -> Request:
         return Request.of(
-            self.message if self.round is None else DrandRound(self.round),
+            typed_message(self.message, self.round, self.duty),
             digest=self.digest,
             tweak=self.tweak,
             recoverable=self.recoverable,
@@ -101,13 +117,18 @@ class Proposal(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unk
 
     def examine(self, record: Record) -> tuple[str, Details]:
         """Its kind, which follows from the bytes and never from the requester's word."""
-        contents = self.message, self.round, self.digest, self.messages
+        contents = self.message, self.round, self.duty, self.digest, self.messages
         if sum(content is not None for content in contents) != 1:
             raise UsageError("a request has one message, digest or list of messages. Give one.")
         if self.round is not None:
             if not (record.beacon and 0 < self.round < 1 << 64):
                 raise UsageError("only a beacon's key signs rounds, from 1. Give a message.")
             return BEACON_ROUND, {"round": self.round}
+        if self.duty is not None:
+            if not record.validators:
+                raise UsageError("only a validator's key signs duties. Give a message.")
+            duty = duties.decode(self.duty)
+            return duty.kind.name, {**duty.message, "signing_root": f"0x{duty.hex()}"}
         details: Details = {"scheme": self.scheme}
         if self.path:
             details["path"] = "/".join(map(str, self.path))
@@ -124,6 +145,12 @@ class Proposal(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unk
         if record.curve == ssh.CURVE and (found := _as_ssh(message)):
             return _SSH_KINDS[type(found)], to_builtins(found)
         return MESSAGE, details | shown(message)
+
+
+def typed_message(message: bytes | None, round: int | None, duty: bytes | None) -> bytes | None:
+    if duty is not None:
+        return duties.decode(duty)
+    return message if round is None else DrandRound(round)
 
 
 def name_of(encoded: bytes) -> bytes:

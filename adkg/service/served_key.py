@@ -9,12 +9,15 @@ from adkg.errors import UsageError
 from adkg.protocols.signing.signer import Part, Signer
 from adkg.schemes import registry, uses
 from adkg.schemes.bip32 import ExtendedKey
+from adkg.schemes.ethereum.duty import decode
 from adkg.schemes.scheme import Signing
 from adkg.service.claims import Recent
+from adkg.service.guard import Guard
 from adkg.service.proposal import Proposal
 
 _MOST_OPENED = 1024
-"""Keys of one set. A share that is dropped is wiped when its last session ends."""
+"""Keys of one set, unless they are validators, which all sign in turn. A share that is dropped is
+wiped when its last session ends."""
 
 
 class Opened(NamedTuple):
@@ -30,15 +33,17 @@ class ServedKey:
         me: int,
         open_key: Callable[[int], tuple[Record, Signer]],
         read_xpub: Callable[[int], ExtendedKey],
+        guard: Guard | None = None,
     ) -> None:
         """`record` is that of the first key, and both functions take a key's number."""
         self.name = name
         self.record = record
         self.me = me
+        self.guard = guard
         self.committee = record.terms.committee()
         self._open_key = open_key
         self._read_xpub = read_xpub
-        self._opened = Recent[int, Opened](_MOST_OPENED)
+        self._opened = Recent[int, Opened](record.count if guard else _MOST_OPENED)
 
     def name_of(self, member: int) -> str:
         return self.record.terms.members[member - 1].name
@@ -64,9 +69,19 @@ class ServedKey:
         scheme = registry.find(record.curve, proposal.scheme, request)
         if scheme.name != proposal.scheme:
             raise UsageError(f"the scheme is spelled {scheme.name}. Correct it.")
-        uses.require_signable(record, scheme.name, request.message, now)
+        is_guarded = self.guard is not None
+        uses.require_signable(record, scheme.name, request.message, now, is_guarded=is_guarded)
         request = request.derived_from(lambda: self._read_xpub(proposal.number))
         return scheme.prepare(signers[part], request)
+
+    async def objection(self, proposal: Proposal) -> str | None:
+        """To a request that has been approved. Only a validator has any."""
+        if self.guard is None or proposal.duty is None:
+            return None
+        return await self.guard.objection(proposal.public_key, decode(proposal.duty))
+
+    def shares_history_with(self, other: "ServedKey") -> bool:
+        return (self.guard and self.guard.history) is (other.guard and other.guard.history)
 
     def erase(self) -> None:
         for opened in self._opened.values():

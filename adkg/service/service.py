@@ -26,6 +26,7 @@ from adkg.service.metrics import ServiceMetrics
 from adkg.service.orders import Orders
 from adkg.service.policy import Policy
 from adkg.service.policy_file import load_policy
+from adkg.service.web3signer import Web3Signer
 
 log = logging.getLogger("adkg")
 
@@ -43,6 +44,7 @@ class Settings:
     api: str | socket.socket | None = None
     ssh_agent: str | None = None
     beacon: str | socket.socket | None = None
+    web3signer: str | socket.socket | None = None
     metrics: str | None = None
     tls_cert: str | None = None
     tls_key: str | None = None
@@ -64,6 +66,7 @@ class Service:
         self._policy = Policy() if settings.policy is None else load_policy(settings.policy)
         self._api = _address("api", settings.api)
         self._beacon = _address("beacon", settings.beacon)
+        self._web3signer = _address("web3signer", settings.web3signer)
         self._tls = None
         if settings.tls_cert:
             self._tls = http.tls_context(settings.tls_cert, settings.tls_key)
@@ -166,6 +169,8 @@ class Service:
             log.info(f"The beacon is at {self._url(self._beacon)}.")
             if not self._chores.chains:
                 log.warning("This home has no beacon's key. Plan one with `adkg plan --beacon`.")
+        if self._web3signer:
+            await self._open_web3signer(stack, self._web3signer)
         if settings.ssh_agent:
             await stack.enter_async_context(ssh_agent.serving(Path(settings.ssh_agent), self.desk))
             log.info(f"The SSH agent is at {settings.ssh_agent}.")
@@ -174,6 +179,21 @@ class Service:
             stack.enter_context(serving_collector(settings.metrics, metrics))
             if not http.is_loopback(http.parse_address("metrics", settings.metrics).host):
                 log.warning("The metrics are UNPROTECTED: they have no token and no TLS.")
+
+    async def _open_web3signer(self, stack: AsyncExitStack, where: Address | socket.socket) -> None:
+        host = _host_and_port(where).host
+        signer = Web3Signer(self.desk, None if self._tls else host)
+        await stack.enter_async_context(
+            http.serving("web3signer", where, signer.routes, signer.guard, self._tls)
+        )
+        log.info(f"The remote signer is at {self._url(where)}.")
+        if not http.is_loopback(host):
+            log.warning(
+                "The remote signer is UNPROTECTED beyond loopback: it has no token, so whoever can "
+                "reach it can choose the validators' blocks, and make them miss their duties."
+            )
+        if not any(circle.key.guard for circle in self.desk.circles.values()):
+            log.warning("This home has no validators. Plan some with `adkg plan --validators`.")
 
     def _url(self, where: Address | socket.socket) -> str:
         return f"{'https' if self._tls else 'http'}://{_host_and_port(where)}"

@@ -38,6 +38,7 @@ from adkg.protocols.runtime.message import (
 )
 from adkg.protocols.signing.announcement import Signature
 from adkg.protocols.signing.bls import Partial
+from adkg.protocols.signing.bls_set import SetPartials, SetSignatures
 from adkg.protocols.signing.chain_code import ChainShare, HasChainCode
 from adkg.protocols.signing.frost import Invite, Reply, Request
 from adkg.protocols.signing.pool import MAX_POOL
@@ -104,6 +105,8 @@ __all__ = [
     "Round",
     "Row",
     "SetKey",
+    "SetPartials",
+    "SetSignatures",
     "Short",
     "ShortEcho",
     "ShortReady",

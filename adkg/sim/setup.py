@@ -1,10 +1,13 @@
 """What `simulate` and `local` are asked for, checked once for both."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from adkg.ceremony.count import bytes_per_key, resolve_count
 from adkg.ceremony.method import CLASS_GROUP, PEDERSEN, resolve_dispersal, resolve_method
+from adkg.ceremony.use import check_key_for, count_of_validators, least_threshold, plan_validators
+from adkg.ceremony.validators import Staking, Validators
 from adkg.errors import Option, UsageError
 from adkg.protocols.dkg.roles import Generate
 from adkg.protocols.runtime.committee import (
@@ -35,6 +38,35 @@ class Setup:
     method: str
     dispersal: bool
     count: int = 1
+    validators: Validators | None = None
+    """Only among real processes."""
+
+    @classmethod
+    def with_staking(
+        cls,
+        n: int,
+        validators: int | None,
+        staking: Staking,
+        *,
+        t: int | None,
+        k: int | None,
+        curve: str | None,
+        count: int | None,
+        **terms: Any,
+    ) -> "Setup":
+        """A `curve` or a `count` that was not chosen is None."""
+        use = plan_validators(validators, staking)
+        if use is None or validators is None:
+            curve = "ristretto255" if curve is None else curve
+            return cls.checked(
+                n, t=t, k=k, curve=curve, count=1 if count is None else count, **terms
+            )
+        t, _ = resolve_thresholds(n, t, k)
+        k = least_threshold(n, t) if k is None else k
+        count = count_of_validators(validators, count)
+        setup = cls.checked(n, t=t, k=k, curve=curve or use.CURVE, count=count, **terms)
+        check_key_for(use, n=n, t=t, k=k, curve=setup.curve, count=count)
+        return replace(setup, validators=use)
 
     @classmethod
     def checked(

@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 import aiohttp
 import uvloop
-from prometheus_client.parser import text_string_to_metric_families
 
 from adkg import AdkgError, local
 from adkg.cluster.services import SERVE_COMMAND, Services
-from experiments.bench import Options, Results, announced, ticking
+from experiments.bench import Options, Results, announced, ticking, validators
 from experiments.bench.machine import unit_seconds
+from experiments.bench.service_metrics import read_metric
 
 _CURVES = {"ed25519": "ed25519", "bls": "bls12-381"}
 _FAULTS = ("dead", "stalled", "lying")
@@ -28,6 +28,7 @@ TARGETS: dict[str, float] = {
     "service_ed25519": 80,
     "service_bls": 60,
     **{f"{scheme}_{fault}_slowdown": 2 for scheme in _CURVES for fault in _FAULTS},
+    **{f"attestations_{n}": validators.SLOT_ALLOWS for n in validators.SIZES},
 }
 
 IN_FLIGHT = 64
@@ -37,6 +38,7 @@ LONG_RUN = 100_000
 _LONG_RUN_PARTS = 5
 
 _LYING_COMMAND = (sys.executable, "-m", "experiments.bench.lying_service", "serve")
+_DUTIES = "duties"
 _TITLE = "Signatures by the service"
 
 
@@ -65,12 +67,17 @@ def cases(sizes: Sequence[int]) -> Iterator[Case]:
         yield from (Case(f"{scheme}_{fault}", scheme, fault=fault) for fault in _FAULTS)
         yield from (Case(f"{scheme}_{n}", scheme, n) for n in sorted({16, *sizes} - {4}))
     yield Case("memory", "ed25519", is_long=True)
+    yield from (Case(f"attestations_{n}", _DUTIES, n) for n in validators.SIZES)
 
 
 def run(options: Options) -> Results:
     results = Results(targets=TARGETS)
     medians: dict[str, tuple[float, float]] = {}
     for case in announced(options.select(cases(options.sizes))):
+        if case.scheme == _DUTIES:
+            with ticking(case.name):
+                validators.report(results, case.n, options.repeats)
+            continue
         with ticking(case.name), tempfile.TemporaryDirectory(prefix="adkg-") as folder:
             local(case.n, curve=_CURVES[case.scheme], out=folder)
             with Services({j: Path(folder, f"node-{j}") for j in range(1, case.n + 1)}) as services:
@@ -178,11 +185,4 @@ class _Cluster:
             raise AdkgError(f"member {member} has answered {response.status}: {text}")
 
     async def _read(self, session: aiohttp.ClientSession, name: str) -> list[float]:
-        values = []
-        for member in self._honest:
-            async with session.get(f"http://127.0.0.1:{self._metrics[member]}/metrics") as response:
-                families = text_string_to_metric_families(await response.text())
-            values += [s.value for family in families for s in family.samples if s.name == name]
-        if not values:
-            raise AdkgError("this system has no /proc, from which CPU is read. Use Linux.")
-        return values
+        return await read_metric(session, (self._metrics[j] for j in self._honest), name)

@@ -112,7 +112,7 @@ def test_impossible_terms_are_not_planned(terms, cause):
 
 def test_the_fingerprint_covers_the_use_and_each_of_its_terms(report):
     terms = report.record.terms
-    sids = {replace(terms, beacon=beacon).sid() for beacon in (HOURLY, *OTHER_TERMS)}
+    sids = {replace(terms, use=beacon).sid() for beacon in (HOURLY, *OTHER_TERMS)}
     assert len(sids) == 1 + len(OTHER_TERMS)
 
 
@@ -126,7 +126,7 @@ def test_a_key_with_no_use_says_nothing_of_one():
 
 def test_a_mismatch_is_explained(report):
     terms = report.record.terms
-    plain, faster = (replace(terms, beacon=beacon) for beacon in OTHER_TERMS[:2])
+    plain, faster = (replace(terms, use=beacon) for beacon in OTHER_TERMS[:2])
     assert "(use is 'none' there and 'beacon' here)" in terms.explain(plain.summary())
     assert "(use is 'beacon' there and 'none' here)" in plain.explain(terms.summary())
     assert "(period is '1' there and '3600' here)" in terms.explain(faster.summary())
@@ -154,7 +154,7 @@ def test_a_file_with_impossible_terms_is_refused(old, new, cause):
 @pytest.mark.parametrize("beacon", OTHER_TERMS)
 def test_a_record_with_other_terms_is_not_valid(report, beacon):
     record = report.record
-    changed = record._with(terms=replace(record.terms, beacon=beacon))
+    changed = record._with(terms=replace(record.terms, use=beacon))
     with pytest.raises(AdkgError, match="signature of member"):
         Record.from_json(changed.to_json()).verify()
     with pytest.raises(AdkgError, match="fingerprint does not match"):
@@ -174,9 +174,7 @@ def test_a_refresh_and_a_reshare_keep_the_terms(report):
 @pytest.mark.parametrize("beacon", OTHER_TERMS)
 def test_a_successor_with_other_terms_is_refused(report, beacon):
     planned = adkg.plan(cards(), reshare=report.record)
-    changed = Ceremony(
-        replace(planned.terms, beacon=beacon), planned.cards, previous=planned.previous
-    )
+    changed = Ceremony(replace(planned.terms, use=beacon), planned.cards, previous=planned.previous)
     with pytest.raises(UsageError, match="its beacon is not that of"):
         Ceremony.from_toml(changed.to_toml())
 

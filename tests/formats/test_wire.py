@@ -23,6 +23,8 @@ from tests.support.samples import (
     LATER_MESSAGES,
     MESSAGES,
     PACKETS,
+    VALIDATOR_MESSAGES,
+    VALIDATORS,
     WIRE,
     name_of,
 )
@@ -44,6 +46,7 @@ def first_bytes_of_version_1(where):
 
 
 EVERY_MESSAGE = MESSAGES + LATER_MESSAGES + DISPERSAL_MESSAGES + KEY_SET_MESSAGES
+EVERY_MESSAGE += VALIDATOR_MESSAGES
 
 
 @pytest.mark.parametrize("message", EVERY_MESSAGE, ids=name_of)
@@ -51,6 +54,7 @@ def test_the_encoding_of_a_message_is_pinned(message):
     """The release's are in journals too, so no wire version can change those."""
     pinned = todays("later messages") | read_json(FIRST / "wire.json")
     pinned |= read_json(DISPERSAL / "wire.json") | read_json(KEY_SETS / "wire.json")
+    pinned |= read_json(VALIDATORS / "wire.json")
     frame = bytes.fromhex(pinned[name_of(message)])
     assert messages.encode([message]) == frame
     assert list(messages.decode(frame)) == [message]

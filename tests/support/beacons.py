@@ -16,7 +16,7 @@ HOURLY = Beacon(period=3600, genesis_time=1_700_000_000, seed=bytes(range(32)))
 def simulated_beacon(out=None, beacon=HOURLY):
     """The report of four members. Their homes are saved in `out`, if it is given."""
     planned, actors = made_up_ceremony(Setup.checked(4, curve="bls12-381-g2"), 0)
-    ceremony = Ceremony(replace(planned.terms, beacon=beacon), planned.cards)
+    ceremony = Ceremony(replace(planned.terms, use=beacon), planned.cards)
     simulation = Simulation(ceremony, actors, {}, 0)
     report = simulation.run(Schedule, Conditions())
     if out:

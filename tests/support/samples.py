@@ -69,6 +69,9 @@ DISPERSAL_MESSAGES = (
 KEY_SETS = DISPERSAL.with_name("key_sets")
 KEY_SET_MESSAGES = (m.SetKey(b"claim"), m.ChainShare(b"share"), m.HasChainCode())
 
+VALIDATORS = DISPERSAL.with_name("validators")
+VALIDATOR_MESSAGES = (m.SetPartials(b"values"), m.SetSignatures(b"values"))
+
 _SID = bytes(range(32))
 PACKETS = {
     "OPEN": packets.Open(

@@ -26,11 +26,11 @@ class _Loop(VirtualLoop):
         return done
 
 
-def virtually(main):
+def virtually(main, seconds=LONG):
     """Real fsyncs are left out: `Disk` models them, and they are slow."""
     no_syncs = mock.patch.dict("tests.support.disk._REAL", fsync=lambda _: None)
     with intercepted(), no_syncs, asyncio.Runner(loop_factory=_Loop) as runner:
-        return runner.run(asyncio.wait_for(main, LONG))
+        return runner.run(asyncio.wait_for(main, seconds))
 
 
 def packet_in(data):
@@ -82,12 +82,12 @@ class World:
         self.random = Random(seed)
         self._everyone = []
 
-    def start(self, *members, key=None, linger=5):
+    def start(self, *members, key=None, linger=5, stay=False):
         for j in members:
             node = self.nodes[j] = Participant(self.homes[j], self.ceremony, key)
             self._everyone.append(node)
             self.lives[j].append(defaultdict(dict))
-            self.tasks[j] = asyncio.create_task(self._run(j, node, linger))
+            self.tasks[j] = asyncio.create_task(self._run(j, node, linger, stay))
 
     async def stop(self, *members):
         for j in members:
@@ -120,12 +120,12 @@ class World:
             delay = self.random.uniform(0.001, 0.02)
             asyncio.get_running_loop().call_later(delay, inbox.put_nowait, (sender, packet))
 
-    async def _run(self, j, node, linger):
+    async def _run(self, j, node, linger, stay):
         disk = self.disks.get(j)
         CURRENT.set(disk)
         self.inboxes[j] = inbox = asyncio.Queue()
         try:
-            key = await node.run(transport=_Port(self, j, inbox), linger=linger)
+            key = await node.run(transport=_Port(self, j, inbox), linger=linger, stay=stay)
             if disk:
                 disk.raise_if_dead()  # A run does not fail for its last packets, which say CLOSE.
             return key
@@ -141,6 +141,8 @@ class _Port:
 
     async def send(self, recipient, packet):
         frame = frame_in(packet)
+        if self._world.ceremony.validators and carrying(_OF_DEPOSITS)(packet):
+            frame = b""
         sent = self._world.lives[self._me][-1][recipient]
         if disk := CURRENT.get():
             disk.point("send")
@@ -151,6 +153,8 @@ class _Port:
         self._world.route(self._me, recipient, packet)
 
 
+_OF_DEPOSITS = (messages.SetPartials, messages.SetSignatures)
+"""They have a session of their own."""
 _CLOSING = (Confirm, Done, Outcome, Randex, Retire, Retired, messages.Fetch)
 
 

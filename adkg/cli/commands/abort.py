@@ -89,6 +89,11 @@ def _old_share(stakes: "Stakes") -> list[str]:
         sentences.append(
             "Its sole-successor.json stays too: that share endorses no other sole successor."
         )
+    if stakes.resumes_validators:
+        sentences.append(
+            "This member then SIGNS AGAIN for the validators. If the new committee ever finishes, "
+            "both can sign, and the validators can be SLASHED. So the new members must abort first."
+        )
     return sentences
 
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, redirect_stdout
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 from click.core import ParameterSource
@@ -68,6 +68,7 @@ def _committee(command: options.F) -> options.F:
     "--schedule",
     help="chaos holds messages back, for up to ten seconds each. MODULE:NAME is your own.",
 )
+@options.validators
 @click.option("--serve", is_flag=True, help="Then keep the members up as services, until Ctrl-C.")
 def local(serve: bool, out: str | None, **arguments: Any) -> None:
     """Make a key among n node processes on this machine."""
@@ -144,7 +145,9 @@ def _run(
                 report = make_key(setup, trial, out=out, trace=trace, on_phase=progress.entered)
             run_view.print_report(report, trial, out, as_json=as_json)
             return report
-        _refuse_for_a_program("k", "domain", "coin", "method", "count", "out", "serve")
+        _refuse_for_a_program(
+            "k", "domain", "coin", "method", "count", "out", "serve", "validators"
+        )
         click.echo(f"{title}.", err=True)
         with redirect_stdout(sys.stderr):
             outputs = run_program(setup, trial, trace=trace)
@@ -164,6 +167,7 @@ def _run(
 def _checked(
     *, n: int, faults: Iterable[str], protocol: str | None, schedule: str | None, **arguments: Any
 ) -> tuple["Setup", "Trial"]:
+    from adkg.ceremony.validators import Staking
     from adkg.sim import Adversary, Schedule
     from adkg.sim.conditions import Conditions
     from adkg.sim.setup import ADKG, Setup
@@ -171,7 +175,14 @@ def _checked(
 
     names = "t", "k", "curve", "domain", "coin", "method", "dispersal", "count"
     terms = {name: arguments.pop(name) for name in names}
-    setup = Setup.checked(n, **terms)
+    source_of = click.get_current_context().get_parameter_source
+    for name in ("curve", "count"):
+        if source_of(name) is ParameterSource.DEFAULT:
+            terms[name] = None
+    staking = cast(Staking, {name: arguments.pop(name, None) for name in Staking.__annotations__})
+    setup = Setup.with_staking(n, arguments.pop("validators", None), staking, **terms)
+    if setup.validators:
+        click.echo("Warning: this machine sees every share. Deposit no real ether.", err=True)
     network = {name: arguments.pop(name) for name in ("wan", "bandwidth", "pause_ms")}
     with redirect_stdout(sys.stderr):
         subject = ADKG if protocol is None else subject_named(protocol)

@@ -34,6 +34,7 @@ from adkg.cli.output import print_json
     metavar="UNIX",
     help="With --beacon: when round 1 is due, in seconds.  [default: now]",
 )
+@options.validators
 @click.option("-o", "--output", required=True, metavar="FILE", help="The ceremony file to write.")
 @click.option("--force", is_flag=True, help="Replace FILE, if it is an earlier ceremony file.")
 @options.as_json
@@ -46,6 +47,9 @@ def plan(cards: tuple[str, ...], output: str, force: bool, as_json: bool, **term
 
     With --beacon, the key is on bls12-381-g2, and signs only the rounds that are due. Its
     threshold is at least, and by default, (n+t) // 2 + 1. A refresh or a reshare keeps it a beacon.
+
+    With --validators, the keys are on bls12-381, with that threshold too. They sign only their
+    deposits, their duties and their exits, and each reshare has a sole successor.
 
     With --method class-group, a member whose card has no class-group key counts as absent.
 

@@ -98,7 +98,7 @@ def _take_part(
             stack.enter_context(node_progress(node.monitor.status, log_format))
             run_until_signalled(node.run(**arguments))
     except KeyboardInterrupt:
-        if not node.ledger.is_erased:
+        if not node.ledger.is_erased or node.lacks_deposits:
             raise AdkgError(
                 "interrupted before the end. Nothing is lost: run the same command to carry on."
             ) from None

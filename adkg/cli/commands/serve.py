@@ -37,8 +37,9 @@ def _parse_peers(_: object, __: object, peers: tuple[str, ...]) -> dict[str, str
 @click.option("--api", metavar="[HOST:]PORT", help="Serve the HTTP API, for the home's api.token.")
 @click.option("--ssh-agent", metavar="SOCKET", help="Be an ssh-agent with the Ed25519 keys.")
 @click.option("--beacon", metavar="[HOST:]PORT", help="Publish rounds by drand's HTTP API.")
+@click.option("--web3signer", metavar="[HOST:]PORT", help="Sign for an Ethereum validator client.")
 @click.option("--metrics", metavar="[HOST:]PORT", help="Serve Prometheus metrics.")
-@click.option("--tls-cert", metavar="FILE", help="For --api and --beacon: a PEM certificate chain.")
+@click.option("--tls-cert", metavar="FILE", help="For all HTTP but the metrics: a PEM chain.")
 @click.option("--tls-key", metavar="FILE", help="Its key.  [default: in the same file]")
 @click.option("--log-format", type=click.Choice(["text", "json"]), default="text")
 @options.passphrase_file

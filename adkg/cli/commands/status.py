@@ -63,6 +63,7 @@ def _warn(text: str) -> None:
 
 def _print_key(key: dict[str, Any], flaws: "list[Flaw]") -> None:
     from adkg.ceremony.beacon import schedule_in_words
+    from adkg.ceremony.validators import Validators
 
     title = f"Key {key['name']!r}"
     if "error" in key:
@@ -87,6 +88,8 @@ def _print_key(key: dict[str, Any], flaws: "list[Flaw]") -> None:
     if beacon := key.get("beacon"):
         click.echo(schedule_in_words(beacon["period"], beacon["genesis_time"]))
         click.echo(f"Chain hash: {beacon['chain_hash']}")
+    if staking := key.get("validators"):
+        click.echo(Validators.planned(staking).in_words())
     if key["presignatures"]:
         click.echo(f"Presignatures: {key['presignatures']}")
 

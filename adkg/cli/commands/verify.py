@@ -77,8 +77,9 @@ def _print_verdict(chain: list["Record"]) -> None:
         what = f"{'each key' if found.is_set else f'key {found.number}'} of a set of {found.count}"
     click.echo(f"Valid: exactly {found.threshold} of the {found.n} shares determine {what}.")
     print_public_keys(found)
+    if use := found.terms.use:
+        click.echo(use.in_words())
     if beacon := found.beacon:
-        click.echo(beacon.in_words())
         click.echo(f"Chain hash: {beacon.chain_hash(found.public_key).hex()}")
     click.echo(f"Fingerprint: {spaced(found.fingerprint)}")
     if len(chain) > 1:

@@ -57,12 +57,25 @@ class Database:
         if not self._timer:
             self._timer = asyncio.get_running_loop().call_later(_LAZY_SECONDS, self._on_timer)
 
-    async def close(self) -> None:
+    def commit(self, rows: list[tuple[str, Row]]) -> None:
+        """One transaction, at once. It is not for a database with writes under way."""
+        with reporting(self._place), self._writer:
+            for statement, alike in groupby(rows, key=lambda each: each[0]):
+                self._writer.executemany(statement, (row for _, row in alike))
+
+    async def flush(self) -> None:
         if self._timer:
             self._timer.cancel()
+            self._timer = None
         self._begin_commit()
         if self._committing:
             await self._committing
+
+    async def close(self) -> None:
+        await self.flush()
+        self.shut()
+
+    def shut(self) -> None:
         self._thread.shutdown()
         self._reader.close()
         self._writer.close()
@@ -81,7 +94,7 @@ class Database:
             self._rows, self._waiters = [], []
             failure = None
             try:
-                await asyncio.get_running_loop().run_in_executor(self._thread, self._commit, rows)
+                await asyncio.get_running_loop().run_in_executor(self._thread, self.commit, rows)
             except StorageError as error:
                 failure = error
                 self.failures += 1
@@ -91,11 +104,6 @@ class Database:
                 else:
                     waiter.set_result(None)
         self._committing = None
-
-    def _commit(self, rows: list[tuple[str, Row]]) -> None:
-        with reporting(self._place), self._writer:
-            for statement, alike in groupby(rows, key=lambda each: each[0]):
-                self._writer.executemany(statement, (row for _, row in alike))
 
 
 def read_only(path: Path, query: str, *values: object) -> Iterator[Any]:

@@ -1,0 +1,1 @@
+"""A member's slashing protection for validators. docs/protocol.md has rules V1 to V5."""

@@ -1,0 +1,246 @@
+"""Rules V1 to V5, one at a time, among simulated services."""
+
+import asyncio
+from functools import wraps
+from random import Random
+
+import pytest
+
+import adkg
+from adkg import AdkgError, eth
+from adkg.ceremony.eth_networks import eth_network
+from adkg.home.abort import abort
+from adkg.home.storage import StorageError
+from adkg.schemes.ethereum.duty import deposit_of, exit_of
+from adkg.schemes.scheme import Request
+from adkg.service.claims import COMMAND
+from adkg.service.notes import Propose
+from adkg.service.proposal import Proposal, name_of
+from adkg.service.simulation import APPROVE_ALL
+from tests.support.services import ASK, REFUSE, rule
+from tests.support.validators import (
+    FEES,
+    HOODI,
+    STAKING,
+    Services,
+    attestation,
+    block,
+    duty,
+    registration,
+    request,
+)
+from tests.support.world import World, make_homes, virtually
+
+
+def with_services(scenario):
+    """It gets the services, which are not started yet, and the homes, of which four have a key."""
+
+    def test(tmp_path):
+        homes = make_homes(tmp_path, 5)
+        members = {j: homes[j] for j in range(1, 5)}
+
+        async def main():
+            await World(members, validators=2, **STAKING).complete(*members)
+            async with Services(Random(0), members) as services:
+                await scenario(services, homes)
+
+        virtually(main(), seconds=3600)
+
+    test = wraps(scenario)(test)
+    del test.__wrapped__
+    return test
+
+
+async def start(services):
+    await services.start(*services.committees[0].values())
+    await asyncio.sleep(1)
+
+
+def why(outcome):
+    assert outcome.status == "refused"
+    return " ".join(refusal.reason for refusal in outcome.refusals)
+
+
+def entries(services, home, id):
+    query = "SELECT decision, decider FROM entries WHERE id = ? ORDER BY rowid"
+    return services.audits[home].database.read(query, id)
+
+
+@with_services
+async def test_a_new_key_signs_at_once_and_only_repeats_of_what_conflicts(services, homes):
+    await start(services)
+    slot = services.slot()
+    epoch = slot // 32
+    first = await services.sign(homes[1], block(slot))
+    public_key = homes[1].record().public_key
+    adkg.verify_signature(
+        "bls12-381", public_key, bytes.fromhex(first.signature), duty(block(slot))
+    )
+    assert (await services.sign(homes[1], attestation(epoch - 2, epoch - 1))).signature
+    await services.kill(*list(services.desks))
+    await start(services)
+    assert await services.sign(homes[2], block(slot)) == first
+    assert (await services.sign(homes[2], attestation(epoch - 2, epoch - 1))).signature
+    for body in (
+        block(slot, body=1),
+        block(slot - 1),
+        attestation(epoch - 2, epoch - 1, head=1),
+        attestation(epoch - 3, epoch),
+    ):
+        outcome = await services.sign(homes[3], body)
+        assert "its history allows only" in why(outcome)
+        assert entries(services, homes[3], outcome.id) == [("refused", "slashing history")]
+    assert (await services.sign(homes[3], block(slot, body=1), number=2)).signature
+    assert "after its target" in why(await services.sign(homes[3], attestation(epoch + 1, epoch)))
+
+
+@with_services
+async def test_no_policy_and_no_peer_gets_round_the_use(services, homes):
+    services.policies = dict.fromkeys(homes.values(), APPROVE_ALL)
+    await start(services)
+    slot = services.slot()
+    record = homes[1].record("default/1")
+    key, other = homes[1].record().public_keys
+    deposit = deposit_of(record.validators, key).message
+    forbidden = {
+        "too far ahead": [
+            block(slot + 40),
+            attestation(1, slot // 32 + 3, slot=slot),
+            attestation(1, 2, slot=slot + 40),
+            request("RANDAO_REVEAL", randao_reveal={"epoch": slot // 32 + 10}),
+            registration(key, timestamp=int(services.clock()) + 1000),
+        ],
+        "another network": [block(slot, network=eth_network("mainnet"))],
+        "only the fee recipient": [registration(key, FEES)],
+        "another validator": [registration(other)],
+        "signs no deposit": [{"type": "DEPOSIT", "deposit": deposit}],
+    }
+    proposals = [{"message": bytes(duty(block(slot)))}, {"duty": b"[]"}]
+    for cause, bodies in forbidden.items():
+        for body in bodies:
+            assert cause in why(await services.sign(homes[1], body))
+            proposals.append({"duty": duty(body).encoded})
+    for fields in proposals:
+        encoded = Proposal(public_key=key, scheme="bls", **fields).encode()
+        services.desks[homes[4]].circles["default"].tell(1, Propose(encoded))
+        await asyncio.sleep(1)
+        assert entries(services, homes[1], name_of(encoded).hex())[-1] == ("refused", "check")
+    ahead = request("AGGREGATION_SLOT", aggregation_slot={"slot": slot + 96})
+    for body in (block(slot + 32), registration(key), ahead):
+        assert (await services.sign(homes[1], body)).signature
+
+
+@with_services
+async def test_an_exit_takes_k_operators_whatever_the_policies_say(services, homes):
+    services.policies = {homes[1]: APPROVE_ALL, homes[2]: APPROVE_ALL, homes[3]: REFUSE}
+    await start(services)
+    body = request("VOLUNTARY_EXIT", voluntary_exit={"epoch": "1", "validator_index": "7"})
+    assert "adkg eth exit" in why(await services.sign(homes[1], body))
+    desk = services.desks[homes[4]]
+    wanted = Request.of(exit_of(HOODI, validator_index=7, epoch=1))
+    claim = desk.ask(COMMAND, *desk.find("default/1"), None, wanted)
+    for j in (2, 3):
+        await asyncio.sleep(60)
+        assert not claim.outcome.done()
+        assert await services.desks[homes[j]].decide(claim.name, "approved")
+    assert (await claim.outcome).signature
+
+
+@with_services
+async def test_rules_narrow_who_may_ask_and_an_operator_cannot_approve_a_conflict(services, homes):
+    only_1 = rule("approve", 'from = ["node-1"]') + rule("refuse", 'kind = "block"') + ASK
+    services.policies = dict.fromkeys((homes[1], homes[3], homes[4]), only_1)
+    await start(services)
+    assert "policy refuses" in why(await services.sign(homes[2], block(1)))
+    waiting = asyncio.create_task(services.sign(homes[2], attestation(1, 2, head=1)))
+    await asyncio.sleep(1)
+    assert (await services.sign(homes[1], attestation(1, 2))).signature
+    for desk in (services.desks[homes[j]] for j in (3, 4)):
+        [claim] = (claim for claim in desk.claims() if claim.status == "pending")
+        await desk.decide(claim.name, "approved")
+    assert "its history allows only" in why(await waiting)
+
+
+@with_services
+async def test_no_partial_leaves_before_the_history_is_on_disk(services, homes):
+    await start(services)
+    await services.kill(homes[4])
+    database = services.desks[homes[3]].circles["default"].key.guard.history._database
+    writes = []
+    database.write = lambda *_: writes.append(asyncio.Future()) or writes[-1]
+    asked = asyncio.create_task(services.sign(homes[1], block(1), wait=100))
+    await asyncio.sleep(30)
+    assert not asked.done()
+    writes[0].set_result(None)
+    assert (await asked).signature
+    asked = asyncio.create_task(services.sign(homes[3], block(2)))
+    await asyncio.sleep(1)
+    writes[1].set_exception(StorageError("the disk is full"))
+    assert "cannot write its slashing history" in why(await asked)
+
+
+@with_services
+async def test_the_history_outlasts_refreshes_and_signing_goes_on(services, homes):
+    await start(services)
+    members = services.committees[0]
+    slot = services.slot()
+    assert (await services.sign(homes[1], block(slot))).signature
+    await services.kill(homes[2])
+    for _ in range(2):
+        cards = [home.new_card() for home in members.values()]
+        await World(members, adkg.plan(cards, refresh=homes[1].record())).complete(*members)
+        await services.follow_homes()
+    await services.start(homes[2])
+    await services.kill(homes[4])
+    for j in (1, 2):
+        assert "its history" in why(await services.sign(homes[j], block(slot, body=1)))
+    assert (await services.sign(homes[2], block(slot + 1))).signature
+
+
+@with_services
+async def test_a_dealer_stops_until_it_aborts(services, homes):
+    await start(services)
+    members = services.committees[0]
+    reshare = adkg.plan([home.new_card() for home in members.values()], reshare=homes[1].record())
+    world = World(members, reshare)
+    world.start(1, 2)
+    await asyncio.sleep(10)
+    await world.stop(1, 2)
+    await services.kill(homes[2])
+    await services.start(homes[2])
+    assert why(await services.sign(homes[3], block(1))).count("has stopped signing") == 2
+    assert not services.desks[homes[1]].circles["default"].can_sign
+    with pytest.raises(AdkgError, match="has stopped signing"):
+        await eth.exit(homes[1], key="default/1", validator_index=1, epoch=1)
+    stakes = []
+    abort(homes[2], reshare, stakes.append)
+    assert stakes[0].resumes_validators
+    assert (await services.sign(homes[3], block(2))).signature
+
+
+@with_services
+async def test_a_new_committee_waits_out_all_that_the_old_one_may_have_signed(services, homes):
+    await start(services)
+    old = services.committees[0]
+    new = old | {4: homes[5]}
+    reshare = adkg.plan([home.new_card() for home in new.values()], reshare=homes[1].record())
+    world = World(new | {5: homes[4]}, reshare)
+    world.start(1, 2, 3, 4, 5)
+    await asyncio.gather(*world.tasks.values())
+    for j in (1, 4):  # Their old shares are still in memory, and the marks are gone.
+        assert "has stopped signing" in why(await services.sign(homes[j], block(1)))
+    await services.kill(homes[4])
+    services.committees = [new]
+    await services.follow_homes()
+    await services.start(homes[5])
+    slot = services.slot()
+    epoch = slot // 32
+    for body in (block(slot + 32), attestation(epoch, epoch + 1)):
+        assert "its history allows only" in why(await services.sign(homes[5], body))
+    sync = {"beacon_block_root": "0x" + "00" * 32, "slot": slot}
+    body = request("SYNC_COMMITTEE_MESSAGE", sync_committee_message=sync)
+    assert (await services.sign(homes[5], body)).signature
+    await asyncio.sleep(20 * 60)
+    epoch = services.slot() // 32
+    for body in (block(services.slot()), attestation(epoch - 1, epoch)):
+        assert (await services.sign(homes[5], body)).signature
