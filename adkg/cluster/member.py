@@ -141,6 +141,10 @@ class MeasuredMember(ABC):
             self._conclude()
             self._coordinator.finished(self.report)
 
+    def is_busy_otherwise(self) -> bool:
+        """Than in the session that is measured."""
+        return False
+
     def _is_settled(self) -> bool:
         return True
 
@@ -190,6 +194,9 @@ class MeasuredKeyMember(MeasuredMember):
         await self._until_linked(hosted)
         self.participant.ledger.begin()
         self.gauge.start(hosted, await self._coordinator.start())
+
+    def is_busy_otherwise(self) -> bool:
+        return self.participant.lacks_deposits and self.participant.ledger.is_erased
 
     def _is_settled(self) -> bool:
         return not self.participant.lacks_deposits

@@ -68,7 +68,7 @@ class _Launcher:
             waits = list(hosted.runner.node.directory.awaited()) if is_at_rest else []
             _tell(Update(is_at_rest=is_at_rest, waits=waits))
 
-        await watch_for_rest(self.member.gauge, hosted, tell)
+        await watch_for_rest(self.member, hosted, tell)
 
     def entered(self, phase: Phase, seconds: float) -> None:
         _tell(Update(phase=phase, seconds=seconds))

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from adkg.cluster.gauge import Gauge
+from adkg.cluster.member import MeasuredMember
 from adkg.node.host import HostedSession
 from adkg.protocols.runtime.timing import Timing
 
@@ -15,11 +15,14 @@ _TICKS = 3
 """A rule that waits briefly has fired by then."""
 
 
-async def watch_for_rest(gauge: Gauge, hosted: HostedSession, tell: Callable[[bool], None]) -> None:
+async def watch_for_rest(
+    member: MeasuredMember, hosted: HostedSession, tell: Callable[[bool], None]
+) -> None:
     """Tell True when the member has long taken no step and held no frame.
 
     Tell False before its next step, which may keep the process busy for any length of time.
     """
+    gauge = member.gauge
     n = hosted.runner.node.n
     timing = gauge.options.timing or Timing.for_size(n)
     needed = _LEAST_LOOKS + n // _MEMBERS_PER_LOOK + int(_TICKS * timing.tick / _LOOK_SECONDS)
@@ -34,7 +37,7 @@ async def watch_for_rest(gauge: Gauge, hosted: HostedSession, tell: Callable[[bo
     gauge.before_step = wake
     while True:
         await asyncio.sleep(_LOOK_SECONDS)
-        if gauge.holds_frames or hosted.threads.is_busy:
+        if gauge.holds_frames or hosted.threads.is_busy or member.is_busy_otherwise():
             wake()
         else:
             quiet_looks += 1

@@ -117,7 +117,7 @@ def blob(value: bytes) -> bytes:
 
 
 def recognise(data: bytes) -> Certificate | FileSignature | Login | None:
-    """None for a plain message. Raises InvalidData if it only begins like one of the three."""
+    """None for a plain message. Raises InvalidData if it only looks like one of the three."""
     if data.startswith(_SSHSIG):
         return _file_signature(Reader(data[len(_SSHSIG) :]))
     size = int.from_bytes(data[:4])
