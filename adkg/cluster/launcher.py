@@ -38,13 +38,15 @@ from adkg.sim.trial import Trial, fresh_seed, key_protocol
 
 _BYTES_PER_NODE = 40 << 20
 
+_DEFAULT_CURVE = "ristretto255"
+
 
 def local(
     n: int = 4,
     *,
     t: int | None = None,
     k: int | None = None,
-    curve: str | None = None,
+    curve: str = _DEFAULT_CURVE,
     domain: str = INTEGERS,
     faulty: Faulty | None = None,
     wan: str | None = None,
@@ -73,7 +75,7 @@ def local(
         staking,
         t=t,
         k=k,
-        curve=curve,
+        curve=None if curve == _DEFAULT_CURVE else curve,
         domain=domain,
         coin=coin,
         method=method,

@@ -7,6 +7,7 @@ __all__ = [
     "AmtDealing",
     "AmtPlayer",
     "AmtSharing",
+    "BlsMessage",
     "ClassKey",
     "ClassParty",
     "ClassSecret",
@@ -417,6 +418,15 @@ def segwit_address(prefix: str, version: int, program: bytes) -> str: ...
 def descriptor_checksum(descriptor: str) -> str: ...
 
 @final
+class BlsMessage:
+    """Hashed to the curve once, for any number of keys."""
+
+    def __new__(cls, curve: str, message: bytes) -> Self: ...
+    def sign(self, share: Secret) -> bytes: ...
+    def find_bad(self, signed: Sequence[tuple[SharedKey, bytes]]) -> list[int]:
+        """The positions of the signatures that are not their keys'."""
+
+@final
 class SharedKey:
     """The public side of a key: `points` are the public key, then the public shares.
 
@@ -429,6 +439,8 @@ class SharedKey:
     def bls_sign(self, share: Secret, message: bytes) -> bytes: ...
     def bls_combine(self, message: bytes, partials: dict[int, bytes]) -> bytes:
         """Interpolate k or more partials, unchecked. Raise unless the result verifies."""
+    def bls_interpolate(self, partials: dict[int, bytes]) -> bytes:
+        """The same, but the caller must verify the result."""
     def find_bad_partials(
         self, message: bytes, partials: Sequence[tuple[int, bytes]]
     ) -> list[int]: ...

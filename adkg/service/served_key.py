@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from adkg.ceremony.record import Record
 from adkg.errors import UsageError
+from adkg.protocols.signing.bls_checks import shared_checks
 from adkg.protocols.signing.signer import Part, Signer
 from adkg.schemes import registry, uses
 from adkg.schemes.bip32 import ExtendedKey
@@ -41,6 +42,7 @@ class ServedKey:
         self.me = me
         self.guard = guard
         self.committee = record.terms.committee()
+        self._checks = shared_checks(record.curve) if guard else None
         self._open_key = open_key
         self._read_xpub = read_xpub
         self._opened = Recent[int, Opened](record.count if guard else _MOST_OPENED)
@@ -56,7 +58,8 @@ class ServedKey:
             if not 1 <= number <= self.record.count:
                 raise UsageError(f"there is no key {number} in {self.name!r}. Choose another.")
             record, signer = self._open_key(number)
-            opened = Opened(record, {part: replace(signer, part=part) for part in Part})
+            signers = {part: replace(signer, part=part, checks=self._checks) for part in Part}
+            opened = Opened(record, signers)
             self._opened.put(number, opened)
         return opened
 

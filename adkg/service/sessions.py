@@ -16,7 +16,7 @@ from adkg.net.sessions import OpenSession
 from adkg.node.executor import Threads
 from adkg.node.host import Host
 from adkg.protocols.runtime.events import Blame, Event
-from adkg.protocols.runtime.executor import inline
+from adkg.protocols.runtime.executor import after_a_turn
 from adkg.protocols.runtime.message import encode
 from adkg.protocols.runtime.runner import Environment, Runner, Tamperer
 from adkg.protocols.runtime.session import Session
@@ -123,7 +123,7 @@ class _Signing:
             ask_again=self.entry.ask_again,
             observe=self._observe,
             timing=_ASKERS_TIMING if first.is_proposed and not is_presigned else _TIMING,
-            executor=Threads(lambda: False) if is_presigned else inline,
+            executor=Threads(lambda: False) if is_presigned else after_a_turn,
             tamperer=owner.listener.tamperer(sid),
         )
         committee = replace(key.committee, sid=sid, batch=1)

@@ -175,7 +175,7 @@ def test_a_refresh_and_a_reshare_keep_the_terms(report):
 def test_a_successor_with_other_terms_is_refused(report, beacon):
     planned = adkg.plan(cards(), reshare=report.record)
     changed = Ceremony(replace(planned.terms, use=beacon), planned.cards, previous=planned.previous)
-    with pytest.raises(UsageError, match="its beacon is not that of"):
+    with pytest.raises(UsageError, match="its use is not that of"):
         Ceremony.from_toml(changed.to_toml())
 
 

@@ -189,7 +189,7 @@ def test_only_the_files_of_a_set_may_be_long(whole, tmp_path, monkeypatch, encod
         Record.load(file)
     file.write_text(whole.to_json(), encoding)
     monkeypatch.setattr(files, "MAX_SET_FILE", 2000)
-    with pytest.raises(UsageError, match="which no adkg file is"):
+    with pytest.raises(UsageError, match="which no file for adkg is"):
         Record.load(file)
 
 

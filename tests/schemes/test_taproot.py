@@ -146,7 +146,7 @@ def test_each_mode_signs_under_its_own_key_alone(signers):
 
 def test_requests_that_differ_only_in_mode_or_path_are_other_sessions(signers):
     """Nonces belong to one session."""
-    signer = signers._signer(1, Random(0))
+    signer = signers.signer(1, Random(0))
     root = ExtendedKey(chain_code=ROOT, public_key=signer.public_key)
     sids = set()
     for (scheme, merkle_root, _), path in product(MODES.values(), [None, "0", "1", "0/0"]):

@@ -189,7 +189,7 @@ def test_a_member_that_cannot_audit_refuses():
 
     async def scenario(cluster):
         for j in (3, 4):
-            cluster.audits[j].database._commit = full
+            cluster.audits[j].database.commit = full
         outcome = await cluster.sign(1, b"m")
         assert {each.reason for each in outcome.refusals} == {"it cannot write its audit log"}
         assert cluster.audits[3].database.failures

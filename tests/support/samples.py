@@ -85,6 +85,7 @@ PACKETS = {
     ),
     "AGAIN": packets.Again(_SID, numbers=[2, 3], onwards=300),
     "DIFFERS": packets.Differs({"ceremony": b"summary"}, wants_reply=True),
+    "NOTE": packets.Note(1, body=b"note"),
 }
 
 

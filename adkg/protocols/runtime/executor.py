@@ -1,5 +1,6 @@
 """Where a protocol's long jobs run. The step that asked for them stays open meanwhile."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
@@ -25,3 +26,10 @@ async def inline(jobs: Sequence[Job]) -> None:
     """The simulated host's executor. It takes no virtual time."""
     for job in jobs:
         job.run()
+
+
+async def after_a_turn(jobs: Sequence[Job]) -> None:
+    """On the event loop, once the other sessions that are ready have come as far."""
+    if jobs:
+        await asyncio.sleep(0)
+        await inline(jobs)

@@ -1,6 +1,6 @@
 """The end of any signing: whoever has a valid signature tells everyone, and does no more."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from adkg.crypto import InvalidData
 from adkg.protocols.runtime.events import Event, Fault
@@ -21,12 +21,26 @@ class Signed(Event, frozen=True):
     signature: bytes
 
 
-class Announcement:
+IsValid = Callable[[bytes], Awaitable[bool]]
+
+
+def judged_by(verify: Callable[[bytes], None]) -> IsValid:
     """`verify` raises InvalidData for a wrong signature."""
 
-    def __init__(self, node: Node, verify: Callable[[bytes], None]) -> None:
+    async def is_valid(signature: bytes) -> bool:
+        try:
+            verify(signature)
+        except InvalidData:
+            return False
+        return True
+
+    return is_valid
+
+
+class Announcement:
+    def __init__(self, node: Node, is_valid: IsValid) -> None:
         self._node = node
-        self._verify = verify
+        self._is_valid = is_valid
         self._changed = node.signal()
         self._signature: bytes | None = None
         self._announced: set[int] = set()
@@ -56,11 +70,11 @@ class Announcement:
             return
         self._announced.add(sender)
         self._changed.notify()
-        if message.value != self._signature:
-            try:
-                self._verify(message.value)
-            except InvalidData:
-                reason = "it announced a signature that does not verify"
-                self._node.blame(sender, Fault.BAD_SIGNATURE, reason, message.value)
-            else:
-                self.adopt(message.value)
+        self._node.spawn(self._examine(sender, message.value))
+
+    async def _examine(self, sender: int, signature: bytes) -> None:
+        if signature == self._signature or await self._is_valid(signature):
+            self.adopt(signature)
+        else:
+            reason = "it announced a signature that does not verify"
+            self._node.blame(sender, Fault.BAD_SIGNATURE, reason, signature)

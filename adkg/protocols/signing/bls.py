@@ -1,13 +1,14 @@
 """Threshold BLS: every member sends its partial signature, and any k valid ones combine."""
 
-from functools import partial
+from contextlib import suppress
 
-from adkg.crypto import verify_bls
-from adkg.protocols.blocks.collector import Collector, Shares
+from adkg.crypto import InvalidData
+from adkg.protocols.blocks.collector import Collector, Shares, first
 from adkg.protocols.runtime.events import Fault
 from adkg.protocols.runtime.message import MAX_SHORT, Message, Short
 from adkg.protocols.runtime.node import Node
 from adkg.protocols.signing.announcement import Announcement
+from adkg.protocols.signing.bls_checks import MessageChecks
 from adkg.protocols.signing.signer import Signer
 
 
@@ -20,8 +21,16 @@ class Partial(Message, frozen=True, tag=19):
 async def sign(node: Node, signer: Signer, message: bytes) -> None:
     """Return when every member has the signature, which may be never."""
     key = signer.key
-    verify = partial(verify_bls, signer.committee.curve, signer.public_key, message)
-    announcement = Announcement(node, verify)
+    k = signer.committee.k
+    checks = (
+        signer.checks(message) if signer.checks else MessageChecks(signer.committee.curve, message)
+    )
+
+    async def is_valid(signature: bytes) -> bool:
+        verdict = checks.submit(key, signature)
+        return await node.offload(verdict) if signer.checks else verdict()
+
+    announcement = Announcement(node, is_valid)
     partials = Collector(
         node,
         "signature shares",
@@ -42,13 +51,16 @@ async def sign(node: Node, signer: Signer, message: bytes) -> None:
 
     async def combine() -> None:
         # It takes one pairing check if all are right, and a search only if not.
-        signature = await partials.combine(
-            count=signer.committee.k, combine=partial(key.bls_combine, message), find_bad=find_bad
-        )
-        announcement.adopt(signature)
+        await partials.until_there_are(k)
+        with suppress(InvalidData):
+            if await is_valid(signature := key.bls_interpolate(first(k, partials.received))):
+                announcement.adopt(signature)
+                return
+        valid = await partials.first_valid(k, find_bad, test_spares=True)
+        announcement.adopt(key.bls_combine(message, first(k, valid)))
 
     node.on(Partial, on_partial, count=2, size=MAX_SHORT, is_due=is_new)
-    node.send_all(Partial(key.bls_sign(signer.share, message)))
+    node.send_all(Partial(checks.sign(signer.share)))
     node.spawn(combine())
     await announcement.obtain()
     await announcement.offer()

@@ -17,7 +17,7 @@ from adkg.protocols.runtime.committee import MAX_MEMBERS
 from adkg.protocols.runtime.events import Fault
 from adkg.protocols.runtime.message import SCALAR_SIZE, Index, Message, Pair, encode
 from adkg.protocols.runtime.node import Node
-from adkg.protocols.signing.announcement import MAX_RESTARTS, Announcement
+from adkg.protocols.signing.announcement import MAX_RESTARTS, Announcement, judged_by
 from adkg.protocols.signing.signer import Part, Signer
 
 _COMMITMENT_SIZE = 66
@@ -66,7 +66,7 @@ def most_attempts(n: int) -> int:
 async def sign(node: Node, signer: Signer, message: bytes) -> None:
     """Return when every member has the signature, which may be never."""
     verify = partial(verify_frost, signer.committee.curve, signer.public_key, message)
-    announcement = Announcement(node, verify)
+    announcement = Announcement(node, judged_by(verify))
     Participant(node, signer, message)
 
     async def coordinate(coordinator: Coordinator) -> None:

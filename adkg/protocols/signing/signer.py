@@ -7,6 +7,7 @@ from enum import Enum, auto
 from adkg.crypto import Secret, SharedKey, digest
 from adkg.protocols.blocks.key_coins import KeyShare
 from adkg.protocols.runtime.committee import Committee
+from adkg.protocols.signing.bls_checks import SharedChecks
 from adkg.protocols.signing.pool import Allocator, Pool
 
 
@@ -37,6 +38,8 @@ class Signer:
     fresh_tag: Callable[[], bytes]
     """Gives 32 bytes that are new each time, and greater than before any restart."""
     part: Part = Part.EQUAL
+    checks: SharedChecks | None = None
+    """Of all the keys of a set, whose messages are short."""
 
     @property
     def key_share(self) -> KeyShare:

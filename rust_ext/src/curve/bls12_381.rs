@@ -68,7 +68,11 @@ macro_rules! group_of_bls12_381 {
                 }
                 let mut sum = $point::identity();
                 if !points.is_empty() {
-                    *sum.as_mut() = points.mult(weights.as_flattened(), SCALAR_BITS);
+                    // The weights of a batch check are half as long, and take half the time.
+                    let is_short = weights.iter().all(|weight| weight[16..] == [0; 16]);
+                    let bits = if is_short { 128 } else { SCALAR_BITS };
+                    let bytes = weights.iter().flat_map(|weight| &weight[..bits.div_ceil(8)]);
+                    *sum.as_mut() = points.mult(&bytes.copied().collect::<Vec<_>>(), bits);
                 }
                 sum
             }

@@ -27,7 +27,7 @@ mod _native {
         presigned::presignature::{Presignature, ResponsePart},
         presigned::presigner::Presigner,
         presigned::request::{PresignedRequest, ecdsa_to_der},
-        schemes::bls::verify_bls,
+        schemes::bls::{BlsMessage, verify_bls},
         schemes::decryption::Encryptor,
         schemes::encodings::{
             descriptor_checksum, from_base58, hash160, keccak256, segwit_address, to_base58,

@@ -60,7 +60,7 @@ def charge(*messages):
 
 def figures(n, open_session):
     """Before an attempt and within one, from the blocks themselves. No arithmetic is done."""
-    small = signers_on(ECDSA)._signer(1, Random(0))
+    small = signers_on(ECDSA).signer(1, Random(0))
     t = (n - 1) // 3
     k = 2 * t + 1
     shares = (Secret.from_bytes((j + 1).to_bytes(32)) for j in range(n + 1))
@@ -163,7 +163,7 @@ class Restarting(Stage):
     async def _sign(self, node):
         self._runs += 1
         tag = self._runs.to_bytes(32)
-        signer = self._signers._signer(node.me, Random(self._runs))
+        signer = self._signers.signer(node.me, Random(self._runs))
         signer = replace(signer, fresh_tag=lambda: tag, allocator=Allocator())
         await signing_of(self._signers.record, b"hello")(signer).program(node)
 

@@ -125,7 +125,7 @@ def test_a_wrong_class_group_key_is_blamed_and_left_out():
     signers = signers_on(BBS, 0)
     key = flipped(signers.pools[1].certificates[1][:-64])
     signed = signers._actors[1].identity.sign
-    forged = key + signed(_statement(_context(signers._signer(1, Random(0)), 1), key))
+    forged = key + signed(_statement(_context(signers.signer(1, Random(0)), 1), key))
 
     def cheat(self, recipient, message):
         if isinstance(message, Hello):

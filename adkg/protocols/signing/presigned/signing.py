@@ -12,7 +12,7 @@ from adkg.protocols.blocks.broadcast import echo_quorum
 from adkg.protocols.runtime.committee import Committee
 from adkg.protocols.runtime.node import Node
 from adkg.protocols.runtime.scheduler import Signal
-from adkg.protocols.signing.announcement import Announcement
+from adkg.protocols.signing.announcement import Announcement, judged_by
 from adkg.protocols.signing.pool import MAX_POOL
 from adkg.protocols.signing.presigned.attempt import Attempt, Attempts
 from adkg.protocols.signing.presigned.binding import Bindings
@@ -45,7 +45,7 @@ class _Signing:
         self._request = request
         self._attempts = Attempts(node, signer, 1, self._sign_with_new)
         self._roll = self._attempts.roll
-        self._announcement = Announcement(node, request.verify)
+        self._announcement = Announcement(node, judged_by(request.verify))
         self._untried = signer.pool.ids()[:MAX_POOL]
         self._bindings = Bindings(
             node, signer, request, pooled=self._untried, changed=self._roll.changed

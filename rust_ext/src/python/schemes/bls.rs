@@ -1,14 +1,16 @@
 //! BLS signatures.
 
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 
 use super::shared_key::SharedKey;
 use crate::Result;
-use crate::curve::{Bls12381, Bls12381G2};
+use crate::curve::{Bls12381, Bls12381G2, Curve};
+use crate::primitives::handle::Handle;
 use crate::python::convert::{MessageList, Messages, listed, received};
 use crate::python::dispatch::{CurveName, on_table};
 use crate::python::secret::Secret;
-use crate::schemes::bls;
+use crate::schemes::bls::{self, Bls, Hashed};
 
 /// The table of the curves that have BLS.
 macro_rules! on_bls_curve {
@@ -33,6 +35,42 @@ pub fn verify_bls(
     })
 }
 
+#[pyclass(frozen, module = "adkg.crypto")]
+pub struct BlsMessage {
+    curve: CurveName,
+    hashed: Handle,
+}
+
+#[pymethods]
+impl BlsMessage {
+    #[new]
+    fn new(py: Python<'_>, curve: &str, message: &[u8]) -> Result<Self> {
+        let curve = CurveName::parse(curve)?;
+        on_bls_curve!(curve, B => py.detach(|| {
+            Ok(Self { curve, hashed: Handle::new(Hashed::<B>::new(message)) })
+        }))
+    }
+
+    fn sign(&self, py: Python<'_>, share: &Secret) -> Result<Vec<u8>> {
+        on_bls_curve!(self.curve, B => py.detach(|| {
+            Ok(self.hashed.get::<Hashed<B>>()?.sign(&*share.scalar::<B>()?))
+        }))
+    }
+
+    fn find_bad(
+        &self,
+        py: Python<'_>,
+        signed: Vec<(Py<SharedKey>, PyBackedBytes)>,
+    ) -> Result<Vec<usize>> {
+        on_bls_curve!(self.curve, B => py.detach(|| {
+            let public_key = |key: &Py<SharedKey>| Ok(key.get().get::<B>()?.public_key);
+            let signed: Vec<_> =
+                signed.iter().map(|(key, bytes)| (public_key(key), &bytes[..])).collect();
+            Ok(self.hashed.get::<Hashed<B>>()?.find_bad(&signed))
+        }))
+    }
+}
+
 #[pymethods]
 impl SharedKey {
     fn bls_sign(&self, py: Python<'_>, share: &Secret, message: &[u8]) -> Result<Vec<u8>> {
@@ -44,6 +82,13 @@ impl SharedKey {
     fn bls_combine(&self, py: Python<'_>, message: &[u8], partials: Messages) -> Result<Vec<u8>> {
         on_bls_curve!(self.curve, B => py.detach(|| {
             bls::combine(&*self.get::<B>()?, message, &received(&partials))
+        }))
+    }
+
+    fn bls_interpolate(&self, py: Python<'_>, partials: Messages) -> Result<Vec<u8>> {
+        on_bls_curve!(self.curve, B => py.detach(|| {
+            let signature = bls::interpolate(&*self.get::<B>()?, &received(&partials))?;
+            Ok(<B as Bls>::Signatures::encode_point(&signature))
         }))
     }
 
