@@ -176,8 +176,8 @@ class Ceremony:
             found += [*identity_warnings(old, self.terms), fork_warning(old, self.terms)]
         if self.validators and self.operation == RESHARE:
             found.append(
-                "each old member stops signing when it runs this file, and the new committee "
-                "neither attests nor proposes for up to 20 minutes after it has finished. Those "
+                "each old member stops signing as the reshare begins, and the new committee "
+                "neither attests nor proposes for up to 26 minutes after it has finished. Those "
                 "duties are missed."
             )
         if use := self.terms.use:  # Such a key never presigns.

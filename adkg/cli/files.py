@@ -57,7 +57,7 @@ def writing(path: str, mode: int) -> Iterator[IO[bytes]]:
             file = stack.enter_context(disk.whole_file(Path(path), mode=mode, replace=False))
         except FileExistsError:
             raise UsageError(
-                f"{path}: it exists already. Remove it, or choose another name with -o."
+                f"{path}: it exists already. Remove it, or choose another name."
             ) from None
         except OSError as error:
             raise UsageError(
@@ -67,8 +67,6 @@ def writing(path: str, mode: int) -> Iterator[IO[bytes]]:
             with stack.pop_all():
                 yield file
         except FileExistsError:  # Reading from a pipe may have taken any time.
-            raise UsageError(
-                f"{path}: it has appeared meanwhile. Choose another name with -o."
-            ) from None
+            raise UsageError(f"{path}: it has appeared meanwhile. Choose another name.") from None
         except OSError as error:
             raise AdkgError(f"{path}: {error.strerror}. Nothing was kept; try again.") from None

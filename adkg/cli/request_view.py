@@ -18,7 +18,7 @@ def request_lines(request: dict[str, Any]) -> Iterator[str]:
     state = "waits for you" if request["status"] == "pending" else "is approved here"
     yield request["id"]
     yield (
-        f"  {request['from']} asks key {request['key']} to sign a {request['kind']}. It {state}, "
+        f"  {request['from']} asks key {request['key']} to sign: {request['kind']}. It {state}, "
         f"since {request['time']}."
     )
     for name, value in request.items():

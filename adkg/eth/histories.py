@@ -1,4 +1,4 @@
-"""Exporting and importing a member's slashing history, while its service is stopped."""
+"""Exporting, importing and resuming a member's slashing history, while its service is stopped."""
 
 import logging
 import time
@@ -28,8 +28,9 @@ class _Opened(NamedTuple):
 
 
 def export_slashing(home: Home, *, key: str | None = None) -> dict[str, Any]:
-    """The contents of an EIP-3076 file. It has only what this member has helped to sign."""
-    with _opened(home, key) as opened:
+    """The contents of an EIP-3076 file. It lacks what only other members have signed."""
+    with _opened(home, key, even_if_left=True) as opened:
+        opened.history.allow_for_absence(time.time())
         marks = {public_key: opened.history.marks(public_key) for public_key in opened.public_keys}
     return interchange.to_values(opened.network.genesis_validators_root, marks)
 
@@ -59,16 +60,36 @@ def import_slashing(home: Home, path: StrPath, *, key: str | None = None) -> int
     if others := len(listed) - len(found):
         log.warning(f"Warning: {path}: {others} of its keys are not of this set, and are left out.")
     furthest = Marks.furthest(network.slot_at(time.time()))
-    if any(m.slot > furthest.slot or m.target > furthest.target for m in found.values()):
-        log.warning(f"Warning: {path}: it has future duties. Until they pass, this member refuses.")
+    for public_key, marks in found.items():
+        if marks.slot > furthest.slot or max(marks.source, marks.target) > furthest.target:
+            log.warning(
+                f"Warning: {path}: it has future duties, the first for 0x{public_key.hex()}. Until "
+                "they pass, this member refuses. If they are a mistake, delete the home's slashing "
+                "folder, and run `adkg eth slashing resume`."
+            )
+            break
     return len(found)
 
 
+def resume(home: Home, *, key: str | None = None) -> bool:
+    """Let a member whose history was restored or lost sign again. Returns whether it was held.
+
+    Only if the home has every reshare of these validators that this member has ever begun.
+    """
+    with _opened(home, key) as opened:
+        was_held = opened.history.is_held
+        opened.history.resume()
+    return was_held
+
+
 @contextmanager
-def _opened(home: Home, key: str | None) -> Iterator[_Opened]:
+def _opened(home: Home, key: str | None, *, even_if_left: bool = False) -> Iterator[_Opened]:
     name, record, terms = validators_in(home, key)
-    if not home.is_seated(record) and record.epoch:
-        raise UsageError(f"{home.path}: it has no share of these validators now. Ask a member.")
-    folder = history.folder_of(home.path, name, record)
-    with closing(History(folder, terms.network, time.time())) as opened:
+    seated = record
+    while seated.epoch and not home.is_seated(seated):
+        if not even_if_left:
+            raise UsageError(f"{home.path}: it has no share of these validators now. Ask a member.")
+        seated = home.record(f"{name}/1", seated.epoch - 1)
+    folder = history.folder_of(home.path, name, seated)
+    with closing(History(folder, terms.network)) as opened:
         yield _Opened(opened, terms.network, record.public_keys)

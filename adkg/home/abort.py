@@ -31,6 +31,8 @@ class Stakes:
     """It has gone into it as the epoch's sole successor."""
     resumes_validators: bool
     """The old share, of validators, signs again."""
+    keeps_validators_stopped: bool
+    """It does not, since the new committee has the key."""
     others_have_finished: bool
     """As far as the home has heard."""
 
@@ -85,7 +87,7 @@ def abort(
             storage.shred(home.seed_path(card))
         if succession and stored_as:
             succession.erase_earlier(stored_as[0])
-        elif succession:
+        elif succession and not stakes.keeps_validators_stopped:
             succession.revoke()
         home.discard_drafts(ceremony.fingerprint)
         _remove_ceremony_folder(folder)
@@ -110,6 +112,8 @@ def _stakes(
         has_lost_share = set_files.has_lost_share(result, ceremony.terms)
     is_card_used = card is not None and marks.used_by(home.path, card) == ceremony.fingerprint
     has_dealt = succession is not None and succession.is_authorised
+    has_stopped = has_dealt and ceremony.sole_successor and bool(ceremony.validators)
+    others_have_finished = hearsay.others_have_finished(folder, ceremony)
     return Stakes(
         is_member=card is not None,
         is_card_used=is_card_used,
@@ -120,8 +124,9 @@ def _stakes(
         has_old_share=has_old_share,
         has_dealt=has_dealt,
         has_endorsed=has_dealt and ceremony.sole_successor,
-        resumes_validators=has_dealt and ceremony.sole_successor and bool(ceremony.validators),
-        others_have_finished=hearsay.others_have_finished(folder, ceremony),
+        resumes_validators=has_stopped and not others_have_finished,
+        keeps_validators_stopped=has_stopped and others_have_finished,
+        others_have_finished=others_have_finished,
     )
 
 

@@ -30,6 +30,7 @@ from adkg.home.journal import DamagedJournal, Journal
 from adkg.home.succession import Succession
 from adkg.protocols.dkg.events import Confirmed, Departed, Farewell, Output
 from adkg.protocols.dkg.outcome import Outcome
+from adkg.protocols.runtime.committee import REFRESH
 from adkg.protocols.runtime.events import Event
 from adkg.protocols.runtime.session import Entry
 
@@ -299,12 +300,18 @@ class Ledger:
         return current.save(self.folder)
 
     def _create_history(self) -> None:
-        """Now, and not with the share: a backup from in between must not get an empty one."""
-        if (validators := self.ceremony.validators) and not self.succession:
+        if (validators := self.ceremony.validators) and self.ceremony.operation != REFRESH:
             from adkg.home.slashing import history  # No other ceremony should wait for SQLite.
 
             folder = history.folder_for(self.home.path, self.ceremony.fingerprint)
-            history.History(folder, validators.network, now=None).close()
+            history.begin(folder, validators.network, is_reshare=self.succession is not None)
+
+    def _confirm_history(self) -> None:
+        if (validators := self.ceremony.validators) and self.ceremony.operation != REFRESH:
+            from adkg.home.slashing import history
+
+            folder = history.folder_for(self.home.path, self.ceremony.fingerprint)
+            history.confirm(folder, validators.network)
 
     def _restore_marks(self) -> None:
         """Write again any mark that has been lost since this member began."""
@@ -344,6 +351,7 @@ class Ledger:
             self.record.signatures |= stored.signatures
             results.write_record(folder, self.record)
         else:
+            self._confirm_history()
             results.store(
                 self.home,
                 folder,

@@ -51,8 +51,8 @@ class Circle:
 
     @property
     def can_sign(self) -> bool:
-        has_stopped = self.key.guard is not None and self.key.guard.has_stopped()
-        return len(self.entry.linked) + 1 >= self.key.committee.k and not has_stopped
+        is_willing = self.key.guard is None or self.key.guard.can_sign
+        return len(self.entry.linked) + 1 >= self.key.committee.k and is_willing
 
     def tell(self, member: int, note: Note) -> None:
         self.entry.tell(member, notes.encode(note))

@@ -125,8 +125,9 @@ class Desk:
         if name is None and len(self.circles) == 1:
             [chosen] = self.circles
         if chosen not in self.circles:
-            served = ", ".join(self.circles) or "none"
-            raise NoSuchKey(f"no key named {chosen!r} is served. Choose one of these: {served}.")
+            served = ", ".join(self.circles)
+            remedy = f"Choose one of these: {served}" if served else "Its log says why none is"
+            raise NoSuchKey(f"no key named {chosen!r} is served. {remedy}.")
         key = self.circles[chosen].key
         count = key.record.count
         if number is None and count == 1:
@@ -298,7 +299,7 @@ class Desk:
         else:
             case = claim.case
             log.info(
-                f"{case.requester} asks key {case.key!r} to sign a {case.kind}. See `adkg "
+                f"{case.requester} asks key {case.key!r} to sign: {case.kind}. See `adkg "
                 f"requests`, and approve or refuse {claim.id}."
             )
 

@@ -82,14 +82,15 @@ def tls_context(certificate: str, key: str | None) -> ssl.SSLContext:
 class _Connections:
     """Knows since when each connection has had no handler at work."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int) -> None:
+        self._most = most
         self._idle_since: dict[web.RequestHandler, float] = {}
         self._busy: set[web.RequestHandler] = set()
         self._loop = asyncio.get_running_loop()
 
     def add(self, connection: web.RequestHandler) -> web.RequestHandler:
         self._idle_since[connection] = self._loop.time()
-        if len(self._idle_since) + len(self._busy) > MOST_CONNECTIONS:
+        if len(self._idle_since) + len(self._busy) > self._most:
             self._drop(next(iter(self._idle_since)))
         return connection
 
@@ -135,8 +136,10 @@ async def serving(
     routes: Iterable[web.RouteDef],
     guard: Middleware,
     tls: ssl.SSLContext | None,
+    most_connections: int | None = None,
 ) -> AsyncIterator[None]:
-    connections = _Connections()
+    most = most_connections or MOST_CONNECTIONS
+    connections = _Connections(most)
     app = web.Application(middlewares=[connections.middleware, guard], client_max_size=MAX_BODY)
     app.add_routes(routes)
     runner = web.AppRunner(
@@ -151,7 +154,7 @@ async def serving(
         sock=listening,
         ssl=tls,
         ssl_handshake_timeout=_HANDSHAKE_SECONDS if tls else None,
-        backlog=MOST_CONNECTIONS,
+        backlog=most,
     )
     sweeping = asyncio.create_task(connections.sweep())
     try:

@@ -13,7 +13,7 @@ from adkg.errors import AdkgError
 from adkg.home import epochs, set_files
 from adkg.home.home import Home
 from adkg.home.keys import checked_key
-from adkg.home.slashing.history import History, folder_of
+from adkg.home.slashing.history import HEARTBEAT, History, folder_of
 from adkg.net.address import Address, listening_address
 from adkg.net.transport import Transport
 from adkg.node.chain_code import stored_xpub
@@ -25,6 +25,11 @@ from adkg.service.guard import Guard
 from adkg.service.served_key import ServedKey
 
 log = logging.getLogger("adkg")
+
+_HELD = (
+    "the slashing history is missing, or has been restored, moved or changed, so this member signs "
+    "nothing for its validators. Stop the service, and run `adkg eth slashing resume`."
+)
 
 
 @dataclass
@@ -125,9 +130,18 @@ class Keyring:
             return None
         where = folder_of(self._home.path, name, first)
         if where not in self._histories:
-            self._histories[where] = History(where, first.validators.network, self._desk.clock())
+            history = self._histories[where] = History(where, first.validators.network)
+            if history.is_held:
+                log.warning(f"{where}: {_HELD}")
+            self._beat(history)
         public_keys = set_files.read_whole(folder, first).public_keys
-        return Guard(self._histories[where], self._home.key_folder(name), first.epoch, public_keys)
+        key_folder = self._home.key_folder(name)
+        return Guard(self._histories[where], key_folder, first.epoch, public_keys, self._desk.clock)
+
+    def _beat(self, history: History) -> None:
+        if history in self._histories.values():
+            history.keep_up(self._desk.clock())
+            asyncio.get_running_loop().call_later(HEARTBEAT, self._beat, history)
 
     def _listening(self, own: Address) -> AbstractAsyncContextManager[Host]:
         where = listening_address(str(own), self._listen)

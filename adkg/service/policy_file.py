@@ -183,7 +183,7 @@ def _hook(table: _Table, words: list[str], folder: Path) -> tuple[str, ...]:
     if found is None:
         raise table.error(
             "hook",
-            f"the hook {files.quoted(program)} is not a program that this user may run. Give its "
-            "full path, with each argument as an item of its own.",
+            f"the hook {files.quoted(program)} is not a program that this user may run. Make it "
+            "executable, and give its full path, with each argument as an item of its own.",
         )
     return str(found), *words[1:]

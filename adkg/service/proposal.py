@@ -128,7 +128,7 @@ class Proposal(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unk
             if not record.validators:
                 raise UsageError("only a validator's key signs duties. Give a message.")
             duty = duties.decode(self.duty)
-            return duty.kind.name, {**duty.message, "signing_root": f"0x{duty.hex()}"}
+            return duty.kind.name, {**duty.summary, "signing_root": f"0x{duty.hex()}"}
         details: Details = {"scheme": self.scheme}
         if self.path:
             details["path"] = "/".join(map(str, self.path))

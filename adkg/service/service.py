@@ -26,7 +26,7 @@ from adkg.service.metrics import ServiceMetrics
 from adkg.service.orders import Orders
 from adkg.service.policy import Policy
 from adkg.service.policy_file import load_policy
-from adkg.service.web3signer import Web3Signer
+from adkg.service.web3signer import MOST_CONNECTIONS, Web3Signer
 
 log = logging.getLogger("adkg")
 
@@ -135,7 +135,7 @@ class Service:
             self.desk.judge.policy = self._policy
             self._warn_of_unknown_names()
         self._has_news.set()
-        log.info(f"The policy is reloaded, with {len(self._policy.rules)} rules.")
+        log.info(f"The policy is reloaded. Rules: {len(self._policy.rules)}.")
 
     async def _serve_keys(self) -> None:
         await self._keyring.update()
@@ -184,7 +184,9 @@ class Service:
         host = _host_and_port(where).host
         signer = Web3Signer(self.desk, None if self._tls else host)
         await stack.enter_async_context(
-            http.serving("web3signer", where, signer.routes, signer.guard, self._tls)
+            http.serving(
+                "web3signer", where, signer.routes, signer.guard, self._tls, MOST_CONNECTIONS
+            )
         )
         log.info(f"The remote signer is at {self._url(where)}.")
         if not http.is_loopback(host):
@@ -202,7 +204,7 @@ class Service:
         records = [circle.key.record for circle in self.desk.circles.values()]
         members = {member.name for record in records for member in record.terms.members}
         for warning in self._policy.unknown_names(self.desk.circles, members):
-            log.warning(warning)
+            log.warning(f"Warning: {warning} That name matches nothing. Check its spelling.")
         for name in self._settings.peers.keys() - members:
             log.warning(f"--peer: no member is named {name!r}.")
 

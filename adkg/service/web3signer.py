@@ -14,10 +14,13 @@ from adkg.service.circle import Circle
 from adkg.service.claims import WEB3SIGNER, Busy, Outcome, Refused
 from adkg.service.desk import Desk
 from adkg.service.http import Handler, answer, error, host_in, is_address
+from adkg.service.lanes import MOST_OPEN
 from adkg.service.served_key import ServedKey
 
 WAIT_SECONDS = 60.0
 """Longer than any client waits. A request ends when its client leaves."""
+MOST_CONNECTIONS = 2 * MOST_OPEN[WEB3SIGNER]
+"""Beyond the requests that may be open, so that a further one is answered."""
 
 _KEY_SIZE = 48
 

@@ -5,7 +5,6 @@ They are released, and stand for the files that users have: never write them aga
 
 import json
 import shutil
-import time
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -36,7 +35,7 @@ def main():
         record = homes[1].record()
         (SAMPLES / "record.json").write_text(record.to_json())
         (SAMPLES / "deposit_data.json").write_text(json.dumps(eth.deposits(homes[1]), indent=2))
-        with closing(History(history_folder(homes[1]), HOODI, time.time())) as history:
+        with closing(History(history_folder(homes[1]), HOODI)) as history:
             history.merge({record.public_key: FAR_MARKS})
         shutil.copytree(homes[1].path, SAMPLES / "home")
 

@@ -124,7 +124,7 @@ class Services:
             )
             stack.push_async_callback(keyring.close)
             await keyring.update()
-            assert not keyring.problems
+            assert not keyring.problems, str([*keyring.problems.values()])
 
     async def kill(self, *homes):
         for home in homes:

@@ -15,7 +15,7 @@ import adkg
 from adkg import eth
 from adkg.home import database
 from adkg.home.slashing import interchange
-from adkg.home.slashing.history import FILE, History
+from adkg.home.slashing.history import FILE, History, begin, confirm
 from adkg.home.slashing.marks import Marks, Slashable
 from adkg.home.slashing.witness import WitnessedDatabase
 from adkg.home.storage import StorageError
@@ -29,13 +29,25 @@ from tests.support.world import World, make_homes, virtually
 KEY = bytes(48)
 
 
-def opened(folder, now=None):
-    return closing(History(folder, HOODI, now))
+def opened(folder):
+    return closing(History(folder, HOODI))
+
+
+def served(folder, now):
+    """The marks with which a service starts."""
+
+    async def main():
+        with opened(folder) as history:
+            history.keep_up(now)
+            await history.flush()
+            return history.marks(KEY)
+
+    return asyncio.run(main())
 
 
 def sign(folder, slot):
     async def main():
-        with opened(folder, time.time()) as history:
+        with opened(folder) as history:
             await history.record(KEY, history.marks(KEY).after_block(slot, bytes(32)))
             await history.flush()
 
@@ -44,13 +56,15 @@ def sign(folder, slot):
 
 @pytest.fixture
 def folder(tmp_path):
-    History(tmp_path / "history", HOODI, None).close()
+    begin(tmp_path / "history", HOODI, is_reshare=False)
+    confirm(tmp_path / "history", HOODI)
     return tmp_path / "history"
 
 
 def waits(folder):
-    with opened(folder, time.time()) as history:
-        return history.floor != Marks()
+    served(folder, time.time())
+    with opened(folder) as history:
+        return history.is_held or history.floor != Marks()
 
 
 def test_the_interchange_tests(tmp_path):
@@ -122,7 +136,7 @@ def test_a_crash_is_no_restore(folder, monkeypatch, point):
     def crash(*_):
         raise StorageError("the process ends here")
 
-    with opened(folder, time.time()) as history, monkeypatch.context() as patch:
+    with opened(folder) as history, monkeypatch.context() as patch:
         if point == "before the commit":
             patch.setattr(database.Database, "commit", crash)
         else:
@@ -160,15 +174,42 @@ def test_a_restored_or_missing_history_waits_out_all_that_it_may_have_signed(
 ):
     now = time.time()
     shutil.copytree(folder, tmp_path / "backup")
-    with opened(folder, now) as history:  # That is one commit.
+    with opened(folder) as history:  # That is one commit.
         for slot in range(commits - 1):
             history.merge({KEY: Marks(slot=slot)})
     RESTORES[restore](tmp_path / "backup", folder)
     slot = HOODI.slot_at(now) + 64
-    for later in (0, 5000):  # The wait is neither forgotten, nor begun again.
-        with opened(folder, now + later) as history:
-            assert history.marks(KEY) == Marks(slot=slot, source=slot // 32, target=slot // 32)
+    for later in (0, 300, 600):  # The wait is neither forgotten, nor begun again.
+        assert served(folder, now + later) == Marks(slot=slot, source=slot // 32, target=slot // 32)
+        with opened(folder) as history:
+            assert history.is_held == (later <= 300)
+            if later:
+                history.resume()
     assert caplog.text.count("signs only the blocks from") == 1
+
+
+@pytest.mark.parametrize(("absence", "must_wait"), [(380, False), (390, True), (-5000, False)])
+def test_after_a_long_absence_a_copy_may_have_signed(folder, absence, must_wait):
+    now = time.time()
+    assert served(folder, now) == Marks()
+    assert (served(folder, now + absence) != Marks()) == must_wait
+
+
+def test_shares_that_its_own_ceremony_has_not_stored_find_it_held(tmp_path):
+    begin(tmp_path, HOODI, is_reshare=False)
+    with opened(tmp_path) as history:
+        assert history.is_held
+        history.resume()
+    assert served(tmp_path, time.time()) != Marks()
+
+
+def test_a_backup_from_the_middle_of_the_ceremony_stays_held(tmp_path):
+    begin(tmp_path / "history", HOODI, is_reshare=False)
+    restored = shutil.copytree(tmp_path / "history", tmp_path / "restored")
+    begin(restored, HOODI, is_reshare=False)
+    confirm(restored, HOODI)
+    with opened(restored) as history:
+        assert history.is_held
 
 
 def test_a_damaged_history_is_refused_with_a_remedy(folder):
@@ -207,7 +248,7 @@ def test_a_history_goes_in_and_out_by_the_commands(home, tmp_path, caplog):
     assert "none of these validators" in run(refusal, [stranger])
     broken = nothing | {"signed_blocks": [{"slot": "x"}]}
     assert "data[1].signed_blocks[0].slot" in run(refusal, [ours, broken])
-    with opened(history_folder(home), time.time()):
+    with opened(history_folder(home)):
         assert "Stop `adkg serve`" in run(refusal, [ours])
     assert eth.export_slashing(home) == values
 
@@ -224,7 +265,18 @@ def test_a_history_goes_in_and_out_by_the_commands(home, tmp_path, caplog):
     jsonschema.Draft4Validator(schema).validate(exported)
 
 
+def test_resuming_takes_the_operators_word_and_an_export_has_the_wait(home):
+    resume = ("eth", "slashing", "resume", "--home", home.path)
+    assert "not held" in commands.adkg(*resume, "--yes").stdout
+    shutil.rmtree(history_folder(home))
+    assert "epoch 0" in refusal(*resume)
+    assert "signs again" in commands.adkg(*resume, "--yes").stdout
+    assert not eth.resume(home)
+    [block] = eth.export_slashing(home)["data"][0]["signed_blocks"]
+    assert int(block["slot"]) > HOODI.slot_at(time.time()) + 32
+
+
 def test_the_released_history_opens(tmp_path):
     home = adkg.Home(shutil.copytree(SAMPLES / "home", tmp_path / "home"))
-    with opened(history_folder(home), time.time()) as history:
+    with opened(history_folder(home)) as history:
         assert history.marks(home.record().public_key) == FAR_MARKS

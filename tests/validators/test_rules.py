@@ -1,14 +1,17 @@
 """Rules V1 to V5, one at a time, among simulated services."""
 
 import asyncio
+import shutil
 from functools import wraps
 from random import Random
+from unittest import mock
 
 import pytest
 
 import adkg
 from adkg import AdkgError, eth
 from adkg.ceremony.eth_networks import eth_network
+from adkg.home import hearsay
 from adkg.home.abort import abort
 from adkg.home.storage import StorageError
 from adkg.schemes.ethereum.duty import deposit_of, exit_of
@@ -26,6 +29,7 @@ from tests.support.validators import (
     attestation,
     block,
     duty,
+    history_folder,
     registration,
     request,
 )
@@ -230,13 +234,14 @@ async def test_a_new_committee_waits_out_all_that_the_old_one_may_have_signed(se
     for j in (1, 4):  # Their old shares are still in memory, and the marks are gone.
         assert "has stopped signing" in why(await services.sign(homes[j], block(1)))
     await services.kill(homes[4])
+    assert len(eth.export_slashing(homes[4])["data"]) == 2  # It has left.
     services.committees = [new]
     await services.follow_homes()
     await services.start(homes[5])
     slot = services.slot()
     epoch = slot // 32
     for body in (block(slot + 32), attestation(epoch, epoch + 1)):
-        assert "its history allows only" in why(await services.sign(homes[5], body))
+        assert "it waits after" in why(await services.sign(homes[5], body))
     sync = {"beacon_block_root": "0x" + "00" * 32, "slot": slot}
     body = request("SYNC_COMMITTEE_MESSAGE", sync_committee_message=sync)
     assert (await services.sign(homes[5], body)).signature
@@ -244,3 +249,72 @@ async def test_a_new_committee_waits_out_all_that_the_old_one_may_have_signed(se
     epoch = services.slot() // 32
     for body in (block(services.slot()), attestation(epoch - 1, epoch)):
         assert (await services.sign(homes[5], body)).signature
+
+
+@with_services
+async def test_a_forced_abort_does_not_resume_once_the_others_have_finished(services, homes):
+    members = services.committees[0]
+    reshare = adkg.plan([home.new_card() for home in members.values()], reshare=homes[1].record())
+    world = World(members, reshare)
+    world.start(1, 2)
+    await asyncio.sleep(10)
+    await world.stop(1, 2)
+    with mock.patch.object(hearsay, "others_have_finished", return_value=True):
+        abort(homes[1], reshare, force=True)
+    await start(services)
+    assert "has stopped signing" in why(await services.sign(homes[1], block(1)))
+
+
+@with_services
+async def test_a_restored_home_signs_nothing_until_its_operator_resumes_it(services, homes):
+    """It may be from before a reshare, and no wait would mend that."""
+    backup = shutil.copytree(homes[1].path, homes[1].path.with_name("backup"))
+    shutil.copytree(backup, homes[1].path, dirs_exist_ok=True)
+    await start(services)
+    await asyncio.sleep(1600)
+    assert "yet to resume" in why(await services.sign(homes[1], block(services.slot())))
+    assert not services.desks[homes[1]].circles["default"].can_sign
+    await services.kill(homes[1])
+    assert eth.resume(homes[1])
+    await services.start(homes[1])
+    assert (await services.sign(homes[1], block(services.slot()))).signature
+
+
+@with_services
+async def test_a_clock_that_is_put_right_begins_the_wait_again(services, homes):
+    shutil.rmtree(history_folder(homes[1]))
+    eth.resume(homes[1])
+    services.skews[homes[1]] = -3600
+    await start(services)
+    services.skews[homes[1]] = 0
+    assert "its history allows only" in why(await services.sign(homes[1], block(services.slot())))
+
+
+@with_services
+async def test_a_lost_record_does_not_lead_to_a_second_history(services, homes):
+    members = services.committees[0]
+    cards = [home.new_card() for home in members.values()]
+    await World(members, adkg.plan(cards, refresh=homes[1].record())).complete(*members)
+    (homes[1].key_folder("default") / "record.json").unlink()
+    with pytest.raises(AssertionError, match=r"record\.json"):
+        await services.start(homes[1])
+    assert len(list((homes[1].path / "slashing").iterdir())) == 1
+
+
+@with_services
+async def test_a_long_aggregate_makes_a_short_audit_entry(services, homes):
+    await start(services)
+    signature = "0x" + "00" * 96
+    aggregate = {
+        "aggregation_bits": "0x" + "ff" * 16384 + "01",
+        "data": attestation(1, 2)["attestation"],
+        "signature": signature,
+        "committee_bits": "0x" + "ff" * 8,
+    }
+    message = {"aggregator_index": "1", "aggregate": aggregate, "selection_proof": signature}
+    body = request("AGGREGATE_AND_PROOF", aggregate_and_proof=message)
+    assert (await services.sign(homes[1], body)).signature
+    [[longest]] = services.audits[homes[2]].database.read(
+        "SELECT max(length(details)) FROM entries"
+    )
+    assert longest < 1200

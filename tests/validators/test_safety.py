@@ -12,6 +12,7 @@ from random import Random
 import pytest
 
 import adkg
+from adkg import eth
 from adkg.home.slashing.marks import Marks
 from adkg.protocols.signing import bls
 from adkg.service import guard
@@ -132,6 +133,8 @@ class Story:
         elif self.random.random() < 0.2:
             shutil.copytree(self.backups[folder], folder, dirs_exist_ok=True)
             self.events["restored"] += 1
+            if home.is_seated(home.record()):
+                eth.resume(home)  # Truthfully: the marks of any reshare are still there.
 
     def plan_reshare(self):
         cards = [home.new_card() for home in self.new.values()]

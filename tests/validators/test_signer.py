@@ -1,5 +1,6 @@
 """The remote signer's API, and its safety, with real processes."""
 
+import asyncio
 import json
 import shutil
 import subprocess
@@ -8,11 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from random import Random
 
+import aiohttp
 import pytest
 from py_ecc.bls import G2ProofOfPossession
 
 import adkg
 from adkg import eth
+from adkg.net.descriptors import allow_all_open_files
 from tests.support import commands
 from tests.support.commands import COMMAND, adkg_json, environment, wait_for
 from tests.support.services import PATIENCE, Committee, fetch
@@ -24,6 +27,7 @@ from tests.support.validators import (
     duty,
     history_folder,
     registration,
+    request,
     root,
     slashable_pairs,
     slot_now,
@@ -101,6 +105,29 @@ def test_a_validator_client_is_served(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_request_past_the_bound_is_answered(tmp_path):
+    """The one member that is up cannot sign, so all the others stay open."""
+    allow_all_open_files()
+
+    async def flood(url):
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
+            bodies = (
+                request("AGGREGATION_SLOT", aggregation_slot={"slot": i}) for i in range(2049)
+            )
+            posts = [asyncio.ensure_future(session.post(url, json=body)) for body in bodies]
+            done, waiting = await asyncio.wait(posts, return_when=asyncio.FIRST_COMPLETED)
+            for post in waiting:
+                post.cancel()
+            return [post.result().status for post in done]
+
+    with Signers(tmp_path) as signers:
+        signers.start(1)
+        wait_for(lambda: "The service is up" in signers.log(1))
+        path = f"/api/v1/eth2/sign/0x{signers.record.public_key.hex()}"
+        assert asyncio.run(flood(f"http://127.0.0.1:{signers.ports[1]}{path}")) == [429]
+
+
+@pytest.mark.slow
 def test_no_slashable_pair_is_signed_through_kills_a_restore_and_a_reshare(tmp_path):
     """Member 4 is faulty: its share completes whatever two honest members have approved."""
     random = Random(0)
@@ -146,8 +173,13 @@ def test_no_slashable_pair_is_signed_through_kills_a_restore_and_a_reshare(tmp_p
         assert ask(3, block(base + 50)) == 200
         signers.kill(3)
         shutil.copytree(backup, folder, dirs_exist_ok=True)
+        signers.start(3)
+        wait_for(lambda: "has been restored" in signers.log(3))
+        wait_for(lambda: ask(3, block(base + 50, body=1)))
+        assert ask(3, block(base + 50, body=1)) == 412
+        signers.kill(3)
+        assert eth.resume(signers.opened[3])
         signers.up(3)
-        assert "has been restored" in signers.log(3)
         assert ask(3, block(base + 50, body=1)) == 412
 
         cards = [signers.opened[j].new_card() for j in (1, 2, 5, 4)]

@@ -91,16 +91,19 @@ def _old_share(stakes: "Stakes") -> list[str]:
         )
     if stakes.resumes_validators:
         sentences.append(
-            "This member then SIGNS AGAIN for the validators. If the new committee ever finishes, "
-            "both can sign, and the validators can be SLASHED. So the new members must abort first."
+            "This member then SIGNS AGAIN for the validators. If the new committee has finished, "
+            "or ever does, both can sign, and the validators can be SLASHED. So the new members "
+            "must abort first."
         )
+    if stakes.keeps_validators_stopped:
+        sentences.append("It never signs for the validators again, since the others have finished.")
     return sentences
 
 
 def _outcome(stakes: "Stakes") -> str:
     if stakes.was_used and stakes.is_member:
         return "The ceremony's secrets are erased. Make a card for the next with `adkg card`."
-    if stakes.erases_old_share:
+    if stakes.erases_old_share or stakes.keeps_validators_stopped:
         return "The ceremony's secrets are erased."
     if stakes.was_used:
         return "The ceremony is forgotten, and the old share is free for another."

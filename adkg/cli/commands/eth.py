@@ -10,6 +10,7 @@ from adkg.cli.files import writing
 from adkg.cli.opening import open_home
 from adkg.cli.output import print_json
 from adkg.cli.sessions import session_options
+from adkg.errors import UsageError
 
 _PUBLIC = 0o644
 _PRIVATE = 0o600
@@ -74,7 +75,7 @@ def sign_exit(
 
 @eth.group()
 def slashing() -> None:
-    """This member's history, as an EIP-3076 file. Stop its service first."""
+    """This member's history of what it has signed. Stop its service first."""
 
 
 @slashing.command("export")
@@ -82,7 +83,7 @@ def slashing() -> None:
 @_which
 @click.argument("file")
 def export_history(home: str | None, key: str | None, file: str) -> None:
-    """Write the history to a new FILE, or - for standard output."""
+    """Write the history to a new EIP-3076 FILE, or - for standard output."""
     from adkg.eth import export_slashing
 
     _write(file, export_slashing(open_home(home), key=key), _PRIVATE)
@@ -98,6 +99,28 @@ def import_history(home: str | None, key: str | None, file: str) -> None:
 
     count = import_slashing(open_home(home), file, key=key)
     click.echo(f"Imported the history of {count} validators.")
+
+
+@slashing.command()
+@options.home
+@_which
+@click.option("--yes", is_flag=True, help="No reshare has begun since the backup.")
+def resume(home: str | None, key: str | None, yes: bool) -> None:
+    """Sign again, after the history was restored, moved or lost."""
+    from adkg.eth import histories, keys
+
+    opened = open_home(home)
+    _, record, _ = keys.validators_in(opened, key)
+    if not yes:
+        raise UsageError(
+            f"this home has the validators' epoch {record.epoch}. If this member has begun a "
+            "reshare that the home does not know of, signing again can get them SLASHED. Ask the "
+            "others, and destroy any other copy of the home. Then add --yes."
+        )
+    if histories.resume(opened, key=key):
+        click.echo("This member signs again once its service has waited. Its log has the times.")
+    else:
+        click.echo("The history was not held. Nothing has changed.")
 
 
 def _write(path: str, values: object, mode: int) -> None:

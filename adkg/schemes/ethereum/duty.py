@@ -99,6 +99,15 @@ class Duty(bytes):
         )
         return duty
 
+    @property
+    def summary(self) -> dict[str, Any]:
+        """Without an aggregate's bits, or any peer could add 32 KB to the audit log at will."""
+        if self.kind not in (AGGREGATE, OLD_AGGREGATE):
+            return self.message
+        aggregate = dict(self.message["aggregate"])
+        del aggregate["aggregation_bits"]
+        return self.message | {"aggregate": aggregate}
+
 
 @lru_cache(64)  # In one slot, all validators attest to much the same.
 def decode(encoded: bytes) -> Duty:
