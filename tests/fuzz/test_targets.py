@@ -6,6 +6,8 @@ import pytest
 
 from tests.fuzz.targets import TARGETS
 
+pytestmark = pytest.mark.model
+
 
 @pytest.mark.parametrize("name", TARGETS)
 def test_target_accepts_a_valid_input_and_refuses_a_damaged_one(name, tmp_path):
