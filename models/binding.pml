@@ -184,7 +184,7 @@ init {
     }
     /* After a race or a mishap the presignature may be spent in vain, and S1 presigns anew. */
 end:
-    atomic { !contested && mishaps == 0 && !rolled_back -> calm = true }
+    atomic { !contested && mishaps == 0 && !rolled_back -> calm = true; printf("It turns calm.\n") }
     timeout;
     d_step {
         require(lone_request_signs, count(ROW(A)) >= K);

@@ -17,8 +17,15 @@ int member[SLOTS];
 /* The flags of the participant that takes the step. */
 #define has(flags)   ((member[me] & (flags)) == (flags))
 #define lacks(flags) ((member[me] & (flags)) == 0)
-#define set(flags)   member[me] = member[me] | (flags)
-#define clear(flags) member[me] = member[me] & ~(flags)
+#define set(flags)   member[me] = member[me] | (flags); trace(" sets ", #flags)
+#define clear(flags) member[me] = member[me] & ~(flags); trace(" clears ", #flags)
+
+/* A replayed trace prints each change. */
+#ifdef REPORT
+#define trace(verb, flags)
+#else
+#define trace(verb, flags) printf("%d", me); printf(verb); printf(flags); printf("\n")
+#endif
 
 /* How many honest participants have all the flags of `with`, and none of `without`. */
 #define count(with) count_but(with, 0)

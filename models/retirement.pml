@@ -27,7 +27,7 @@
 #define RANDEX   (1 << 1)   /* It knows the dealers, and has sent RANDEX to all. */
 #define KEY      (1 << 2)   /* It has sent KEY. */
 #define FETCHED  (1 << 3)   /* It has fetched the outcome. */
-#define OUTPUT   (1 << 4)   /* It has stored the outcome. A member has its share, and sent CONFIRM. */
+#define OUTPUT   (1 << 4)   /* It has the outcome. A member has its share, and sent CONFIRM. */
 #define DONE     (1 << 5)   /* It has sent DONE. */
 #define RETIRE   (1 << 6)   /* It has sent RETIRE. */
 #define RETIRED  (1 << 7)   /* It has stopped A to F, erased its secrets, and sent RETIRED. */
@@ -53,7 +53,7 @@ mtype = { one_outcome, no_early_erasure, never_stranded, all_finish }
 #endif
 
 #if defined(NO_WAITING)
-#define RETIRE_QUORUM 0             /* A member stops at its output, where the paper ends. */
+#define RETIRE_QUORUM 0             /* It stops once its record is signed. */
 #elif defined(NO_RETIRE_QUORUM)
 #define RETIRE_QUORUM (T + 1)
 #else
@@ -185,7 +185,7 @@ init {
             run participant(me)
         }
     }
-    calm = true;
+    atomic { calm = true; printf("It turns calm.\n") }
     timeout;
     d_step {
         require(all_finish, count(OUTPUT | RETIRED) == SLOTS);

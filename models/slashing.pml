@@ -34,6 +34,10 @@
 #define LAST 3          /* The last epoch of a duty. */
 #endif
 
+#if !defined(RESHARE) && LEAVERS > 0
+#error "Only a reshare has leavers."
+#endif
+
 #define HONEST (N - F)
 #define SLOTS (HONEST + LEAVERS)
 #include "common.h"
@@ -54,6 +58,7 @@
 #define RESULT      (1 << 9)            /* It has stored the reshare's result. */
 #define SERVES      (1 << 10)           /* Its service has opened the new committee's history. */
 #define ABORTED     (1 << 11)
+#define RESTORED    (1 << 12)           /* It serves the old share from a backup, without marks. */
 
 byte now;
 bool are_blocks;                        /* A block's slot is its `target`. */
@@ -123,6 +128,13 @@ mtype = { no_slashable_pair }
 #define may_deal (!lacks(MARKED | MARKED_NEXT))
 #endif
 
+/* V3: a restored history is held. Its operator does not resume one that has lost a mark. */
+#ifdef NO_HOLD
+#define may_sign_old (has(RESTORED) || !has_stopped)
+#else
+#define may_sign_old (lacks(RESTORED) && !has_stopped)
+#endif
+
 /* K.7. For validators it is k. */
 #define NEEDED (K > (N + T) / 2 -> K : (N + T) / 2 + 1)
 
@@ -163,7 +175,8 @@ end:
         :: allows(A) -> sign(A, B)
         :: allows(B) -> sign(B, A)
 
-        /* V3: its history is lost, or is put back from a copy. At worst it is empty. */
+        /* V3: its history is lost, put back, or has been out of use while a copy signed. At worst
+         * it is empty, and its operator resumes it at once. */
         :: clear(REFUSES(A) | REFUSES(B));
             set(floor_on(A) | floor_on(B))
 
@@ -173,7 +186,7 @@ end:
 #endif
 #else
         /* The old committee signs. At worst its history is empty. */
-        :: has(HOLDER) && !has_stopped && allows(A) ->
+        :: has(HOLDER) && may_sign_old && allows(A) ->
             set(SIGNED(A));
             witness(signs_again_after_abort, has(DEALT))
 
@@ -195,7 +208,11 @@ end:
         :: has(RESULT) && !lacks(MARKED | MARKED_NEXT) ->
             clear(MARKED | MARKED_NEXT)
 
-        /* V5 and V3: the service gets the new share, and finds no history. */
+        /* V3: one dealer's home is put back from before the reshare. */
+        :: has(DEALT) && lacks(ABORTED) && count(RESTORED) == 0 ->
+            set(RESTORED | floor_on(A))
+
+        /* V5: the service gets the new share, and its history begins with the marks of V3. */
         :: has(SEAT | RESULT) && lacks(SERVES) ->
             set(SERVES | floor_on(B))
 
@@ -233,6 +250,8 @@ init {
         fi;
 end_harmless:
         is_slashable && is_ordered(A) && is_ordered(B);
+        printf("Blocks: %d. A: %d to %d. B: %d to %d.\n",
+               are_blocks, source[A], target[A], source[B], target[B]);
         for (me : 0 .. SLOTS - 1) {
             member[me] = (me < HONEST -> HOLDER : 0) | (me >= LEAVERS -> SEAT : 0);
             run participant(me)
@@ -241,7 +260,7 @@ end_harmless:
     }
     /* Once every duty is due, more time only raises the marks of V3. */
     do
-    :: atomic { now + SKEW + AHEAD < LAST -> now++ }
+    :: atomic { now + SKEW + AHEAD < LAST -> now++; printf("It is epoch %d.\n", now) }
     :: else -> break
     od
 }

@@ -28,6 +28,10 @@
 #define LEAVERS 0       /* Honest holders who leave in a reshare. As many newcomers join. */
 #endif
 
+#if defined(REFRESH) && LEAVERS > 0
+#error "A refresh keeps its members."
+#endif
+
 #define HONEST (N - F)
 #define SLOTS (HONEST + LEAVERS)
 #include "common.h"
@@ -40,7 +44,7 @@
 #define ENDORSED       (1 << 3)     /* sole-successor.json names this ceremony. */
 #define MARKED         (1 << 4)     /* The old share's mark names this ceremony. */
 #define CARD_USED      (1 << 5)     /* The card's mark. From then on the member votes. */
-#define RESULT         (1 << 6)     /* The new epoch's folder: a member's share, a guest's record. */
+#define RESULT         (1 << 6)     /* The new epoch's record, and a member's share. */
 #define FAREWELL       (1 << 7)     /* farewell.json: it has retired. */
 #define KEEPS          (1 << 8)     /* The farewell has the RANDEX. Before FAREWELL, in memory. */
 #define RIVAL_ENDORSED (1 << 9)
@@ -316,7 +320,7 @@ init {
 #ifndef RIVAL
     /* However they have crashed, if nobody aborts, the same command takes everybody to the end. */
 end:
-    atomic { !aborted -> calm = true }
+    atomic { !aborted -> calm = true; printf("It turns calm.\n") }
     timeout;
     d_step {
         require(all_finish,
