@@ -15,6 +15,9 @@ from typing import NamedTuple
 from tests.model.explorer_automaton import Alphabet, Automaton, Unsound
 from tests.model.explorer_member import ALL, FAULTY, HONEST, TICK, Letter
 
+_LOST = "it has dropped an honest member's message, of which a second copy would now have an effect"
+"""Only one copy is sure to come. If the search counted on a second, it could overlook a stall."""
+
 
 class Case:
     """What is explored. The checks get a report of each honest member, and yield what is wrong."""
@@ -55,8 +58,6 @@ class Violation(Exception):
 
     def __init__(self, problem, run):
         super().__init__("\n".join([problem, *(f"  {j} gets {letters}" for j, letters in run)]))
-        self.problem = problem
-        self.run = run
 
 
 @dataclass(eq=False, slots=True)
@@ -96,7 +97,7 @@ class Explorer:
         self._alphabet = Alphabet()
         numbers = (1, 1, 1) if case.is_symmetric else HONEST
         made = {me: Automaton(case, me, self._alphabet) for me in sorted(set(numbers))}
-        self.automata = list(made.values())
+        self._automata = list(made.values())
         self._automaton = {j: made[me] for j, me in zip(HONEST, numbers, strict=True)}
         self._calls = {j: self._alphabet.mask([TICK, *case.calls(j)]) for j in HONEST}
         self._lies = {
@@ -126,7 +127,7 @@ class Explorer:
         return self
 
     def figures(self):
-        states = [state for automaton in self.automata for state in automaton.explored()]
+        states = [state for automaton in self._automata for state in automaton.explored()]
         steps = sum(len(state.targets) for state in states)
         return Figures(len(states), steps, len(self._parents))
 
@@ -136,8 +137,12 @@ class Explorer:
         return {message for sent in sents for _, message in sent}
 
     def paths(self):
-        """The rare paths of `node.paths` that ran."""
-        return set().union(*(automaton.paths for automaton in self.automata))
+        """Those that a member took on the way to some state."""
+        return set().union(*(automaton.paths for automaton in self._automata))
+
+    def audit(self):
+        """Test that equal snapshots have equal futures. Returns the number of steps compared."""
+        return sum(automaton.audit() for automaton in self._automata)
 
     def _expand(self, regions, outlooks):
         urgent = [i for i, outlook in enumerate(outlooks) if outlook.is_urgent]
@@ -192,6 +197,7 @@ class Explorer:
 
     def _look_out(self, j, region, owed):
         offered = owed | self._lies[j]
+        messages = owed & ~self._calls[j]
         automaton = self._automaton[j]
         states = set(region.states)
         to_do = list(states)
@@ -210,6 +216,10 @@ class Explorer:
                 target = move.target
                 if move.failure:
                     failure = state, move
+                    continue
+                automaton.learn(target, offered)
+                if (state.ignored | move.needs) & messages & ~target.ignored:
+                    failure = state, move._replace(failure=_LOST)
                 elif len(target.snapshot.sent) > len(region.sent):
                     exits.setdefault(target.snapshot.sent, set()).add(target)
                 elif target not in states:
@@ -230,19 +240,20 @@ class Explorer:
                 run = self._run_to(regions, {j: [state]})
                 raise Violation(f"member {j}: {move.failure}", [*run, (j, move.letters)])
         reports = tuple(region.reports for region in regions)
-        self._check_each(regions, reports, self.case.check_always, self.seen)
+        self._check_each(regions, reports, at_rest=False)
         resting = tuple(outlook.resting for outlook in outlooks)
         if all(resting):
-            self._check_each(regions, resting, self.case.check_at_rest, self.seen_at_rest)
+            self._check_each(regions, resting, at_rest=True)
 
-    def _check_each(self, regions, choices, check, seen):
-        if (choices, seen is self.seen) in self._checked:
+    def _check_each(self, regions, choices, at_rest):
+        if (choices, at_rest) in self._checked:
             return
-        self._checked.add((choices, seen is self.seen))
+        self._checked.add((choices, at_rest))
+        seen = self.seen_at_rest if at_rest else self.seen
+        check = self.case.check_at_rest if at_rest else self.case.check_always
         for reports in set(product(*choices)) - seen:
             seen.add(reports)
             for problem in check(reports):
-                at_rest = seen is self.seen_at_rest
                 run = self._run_to(regions, self._states_with(regions, reports, at_rest))
                 self._confirm(run, reports, at_rest)
                 raise Violation(problem, run)

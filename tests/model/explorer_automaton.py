@@ -7,7 +7,7 @@ Each step from each state is run once. A set of letters is a *mask*, with a bit 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tests.model.explorer_member import FAULTY, HOST, Snapshot
+from tests.model.explorer_member import Snapshot
 
 
 class Unsound(Exception):
@@ -45,6 +45,8 @@ class State:
     """The last other way that led here."""
     offered: int = 0
     """The letters whose moves are known."""
+    ignored: int = 0
+    """Those of them that change nothing."""
     targets: dict = field(default_factory=dict)
     """Where each step that was tried leads."""
     moves: list = field(default_factory=list)
@@ -121,8 +123,9 @@ class Automaton:
         state.targets[letters] = target
         if target is state:
             self._spare = None if blames else (state, member)
+            if len(letters) == 1:
+                state.ignored |= needs
         elif not self._is_postponed(state, target):
-            self._check_is_no_duplicate(state, letters)
             is_urgent = self._case.is_reduced and self._case.is_request(letters[0])
             (state.urgent if is_urgent else state.moves).append(Move(needs, letters, target))
 
@@ -137,7 +140,7 @@ class Automaton:
             return spare[1]
         member = self.replay(state.history)
         if not state.targets:
-            self.paths.update(member.node.paths)
+            self.paths.update(member.paths())
             if member.snapshot() != state.snapshot:
                 raise Unsound(f"a step that seemed to change nothing matters to {state.history}")
         return member
@@ -157,10 +160,3 @@ class Automaton:
             needs = self._alphabet.mask([*letters, *heard])
             failure = f"it blames an honest member: {blame.reason}"
             state.moves.append(Move(needs, letters, None, failure))
-
-    def _check_is_no_duplicate(self, state, letters):
-        """Letters stay on offer for ever. If a second copy had an effect, it could hide a stall."""
-        if len(letters) > 1 or letters[0].sender in (HOST, FAULTY):
-            return
-        if any(letters[0] in step for step in state.history):
-            raise Unsound(f"a second {letters[0]} has an effect after {state.history}")

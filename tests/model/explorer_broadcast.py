@@ -13,6 +13,7 @@ from adkg.protocols.blocks.dissemination import Mine, Need, Yours
 from adkg.protocols.blocks.short_votes import ShortEcho, ShortReady, ShortVoteBroadcasts, Spell
 from adkg.protocols.blocks.standing_broadcasts import StandingBroadcasts
 from tests.model.explorer import Case
+from tests.model.explorer_automaton import Unsound
 from tests.model.explorer_member import FAULTY, HONEST, HOST, Letter, Member, T, votes_in
 
 SIZE = 20
@@ -70,6 +71,9 @@ class Receiver(Member):
             self.has_proposed = True
             self.block.propose(A)
 
+    def paths(self):
+        return super().paths() | ({"counted-by-hash"} if self.block._last_match else set())
+
     def report(self):
         accepted = tuple(map(self.accepted.get, self.case.instances))
         delivered = tuple(map(self.delivered.get, self.case.instances))
@@ -91,17 +95,18 @@ class Receiver(Member):
                 control.append(frozenset(fragments._requesters[instance]) - {FAULTY})
                 if instance not in self.delivered:
                     control.append(fragments._own_fragments.get(instance))
+            # A wrong MINE spoils the decoding of right ones, so none of them may be postponed.
+            control += [frozenset(request.mine.items()) for request in fragments._requests.values()]
         return tuple(control)
 
     def stored(self):
-        """The votes of the instances that are not fixed, and the fragments of a request."""
+        """The votes of the instances that are not fixed, and the YOURS of a request."""
         block = self.block
         stored = [self._votes(j) for j in self.case.instances if j not in block._fixed]
         if stored:
             stored += *map(tuple, block._named.values()), block._last_match
         if fragments := block._dissemination:
-            for request in fragments._requests.values():
-                stored += frozenset(request.yours.items()), frozenset(request.mine.items())
+            stored += [frozenset(request.yours.items()) for request in fragments._requests.values()]
             for instance in self.case.instances:
                 if instance not in self.delivered:
                     stored.append(FAULTY in fragments._requesters[instance])
@@ -196,15 +201,17 @@ class Broadcast(Case):
         ways = defaultdict(lambda: defaultdict(list))
         for letter in stored:
             sender, message = letter
-            if isinstance(message, Yours | Mine):
-                ways[type(message), message.instance][sender].append((letter,))
+            if isinstance(message, Yours):
+                ways[Yours, message.instance][sender].append((letter,))
             elif message in self._meanings:
                 kind, votes = self._meanings[message]
                 for vote in votes.items():
                     ways[kind, vote][sender].append((letter,))
+            elif sender != FAULTY and not _is_as_echoed(message):
+                raise Unsound(f"{letter} is postponed, and no step would ever hold it")
         for letter in offered:  # It may have come already, and be waiting for its ECHO.
             sender, message = letter
-            if type(message) is Ready and not message.digests:
+            if _is_as_echoed(message):
                 for vote in product(bitmap.unpack(message.instances), PAYLOADS):
                     if echoes := ways[Echo, vote].get(sender):
                         ways[Ready, vote][sender] += [(letter, *echo) for echo in echoes]
@@ -214,7 +221,9 @@ class Broadcast(Case):
 
     @cached_property
     def _subsets(self):
-        return [chosen for count in self.instances for chosen in combinations(self.instances, count)]
+        return [
+            chosen for count in self.instances for chosen in combinations(self.instances, count)
+        ]
 
     @cached_property
     def _meanings(self):
@@ -252,6 +261,10 @@ class Broadcast(Case):
                 yield "totality: one delivers, and another does not"
             if not count and leader != FAULTY and not self.refusing:
                 yield "termination: an honest leader's payload is not delivered"
+
+
+def _is_as_echoed(message):
+    return type(message) is Ready and not message.digests
 
 
 def _steps_from(ways):

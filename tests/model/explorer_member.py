@@ -71,6 +71,10 @@ class Member:
                 self.sent.update((recipient, message) for message in messages)
         return [e for e in outbox.events if isinstance(e, Blame) and e.member != FAULTY]
 
+    def paths(self):
+        """The names of the paths that it has taken, of those that a test may ask about."""
+        return set(self.node.paths)
+
     def snapshot(self):
         scheduler = self.channel.scheduler
         places = tuple(_place_of(task.rule, scheduler.clock) for task in scheduler._tasks)
