@@ -92,8 +92,8 @@ def _old_share(stakes: "Stakes") -> list[str]:
     if stakes.resumes_validators:
         sentences.append(
             "This member then SIGNS AGAIN for the validators. If the new committee has finished, "
-            "or ever does, both can sign, and the validators can be SLASHED. So the new members "
-            "must abort first."
+            "or ever does, both can sign, and the validators can be SLASHED. So before anyone "
+            "aborts, every new member must stop for good, and say that it has no result."
         )
     if stakes.keeps_validators_stopped:
         sentences.append("It never signs for the validators again, since the others have finished.")
