@@ -3,11 +3,13 @@
 use std::sync::LazyLock;
 
 use ff::{FromUniformBytes, PrimeField};
-use group::GroupEncoding;
+use group::{CurveAffine, GroupEncoding};
 use hash2curve::{ExpandMsgXmd, hash_from_bytes};
 use k256::elliptic_curve::ops::LinearCombination;
+use k256::elliptic_curve::point::AffineCoordinates;
 use k256::{ProjectivePoint, Scalar};
 use sha2::Sha256;
+use subtle::ConditionallySelectable;
 use zeroize::Zeroizing;
 
 use super::fixed_base::Table;
@@ -76,6 +78,14 @@ impl Curve for Secp256k1 {
             ProjectivePoint::lincomb_vartime(&terms[..])
         };
         terms.chunks(TERMS_AT_ONCE).map(sum).sum()
+    }
+
+    /// k256's own encoder looks the tag up in a table, and the point of a decryption is secret.
+    fn encode_point(point: &ProjectivePoint) -> Vec<u8> {
+        let affine = point.to_affine();
+        let mut tag = u8::conditional_select(&EVEN_Y, &ODD_Y, affine.y_is_odd());
+        tag.conditional_assign(&IDENTITY, affine.is_identity());
+        [&[tag][..], &affine.x()].concat()
     }
 
     fn decode_point(bytes: &[u8]) -> Result<ProjectivePoint> {

@@ -15,6 +15,7 @@ on_every_group!(
     multi_exp_takes_identities_zeros_and_repeats,
     only_canonical_scalars_decode,
     only_canonical_points_decode,
+    points_encode_as_in_their_library,
     the_second_generator_is_hashed_from_its_label,
 );
 
@@ -72,6 +73,16 @@ fn only_canonical_scalars_decode<C: Curve>() {
     order[C::encode_scalar(&C::Scalar::ONE).iter().position(|byte| *byte == 1).unwrap()] += 1;
     for bytes in [&order[..], &[255; 32], &[0; 31], &[0; 33], &[]] {
         assert!(C::decode_scalar(bytes).is_err());
+    }
+}
+
+fn points_encode_as_in_their_library<C: Curve>() {
+    for scalar in scalars::<C>("random", 20) {
+        let point = C::mul_g(&scalar);
+        let opposite = -point;
+        for point in [point, opposite, point + opposite, C::Point::identity()] {
+            assert_eq!(C::encode_point(&point), point.to_bytes().as_ref());
+        }
     }
 }
 
