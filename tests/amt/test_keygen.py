@@ -122,7 +122,7 @@ def test_reconstruction_after_complaints(scheme):
         assert pairings > 0
 
 
-@pytest.mark.slow
+@pytest.mark.sweep
 def test_64_members_with_cheats_make_a_key_that_py_ecc_accepts():
     faulty = dict(zip(range(2, 64, 2), FAULTS * 4, strict=False))
     report = amt.simulate(64, faulty=faulty)

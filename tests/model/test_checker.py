@@ -12,6 +12,9 @@ from typing import Any
 import msgspec
 import pytest
 
+pytest.importorskip("rbcl")  # These two are installed only where they have wheels.
+pytest.importorskip("py_arkworks_bls12381")
+
 from vectors.checker import extractor, messages, proofs, vector
 from vectors.checker.ceremony import Ceremony
 from vectors.checker.check import check

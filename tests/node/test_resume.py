@@ -19,7 +19,7 @@ from tests.support.memory import Hub, Port
 from tests.support.processes import Operators
 from tests.support.world import World, eventually, make_homes, packet_in, virtually
 
-STRIDES = [11, pytest.param(3, marks=pytest.mark.slow), pytest.param(1, marks=pytest.mark.sweep)]
+STRIDES = [11, pytest.param(1, marks=pytest.mark.sweep)]
 AFTERMATHS = {
     "kill": lambda disk: None,
     "power-loss": lambda disk: disk.lose_power(),

@@ -27,6 +27,7 @@ COMPILED = {("Darwin", "x86_64"): {"cryptography", "json-comments", "lazy-object
 CRATES = [
     "rust_ext",
     "rust_ext/fuzz",
+    "rust_ext/constant_time",
     "experiments/frost_dkg",
     "tests/interop/bbs_verifier",
     "tests/interop/frost_signer",

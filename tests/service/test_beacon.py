@@ -559,8 +559,8 @@ def only_due_rounds_are_signed(committee, rounds):
     home = f"--home={committee.homes[1]}"
     for message in (DrandRound(1), DrandRound(10**9), b"hello"):
         status, body = committee.sign(1, message)
-        assert status == 409
-        assert "signs only its rounds" in body["error"]
+        assert status == 403
+        assert "signs only its rounds" in body["refusals"][0]["reason"]
     assert committee.http(1, "POST", "/v1/sign", {"round": 10**9})[0] == 400
     for flags in ([], ["--propose"]):
         assert "is not due" in refusal("sign", home, "--drand-round", 10**9, *flags)

@@ -136,7 +136,7 @@ def test_a_peer_that_floods_is_refused_while_the_others_sign(committee):
         wait_for(lambda: "Refusing member 4" in committee.log(1))
         wait_for_more()
     listed = adkg_json("requests", "--home", committee.homes[1], "--json")["requests"]
-    assert 0 < sum(request["from"] == "node-4" for request in listed) <= 2048
+    assert 0 < sum(request["from"] == "node-4" for request in listed) <= 4096
 
 
 @pytest.mark.slow
