@@ -76,6 +76,8 @@ class ExtendedKey:
         try:
             if len(text) != _TEXT_LENGTH:
                 raise InvalidData(f"it has {len(text)} characters, and not {_TEXT_LENGTH}")
+            if not text.isascii():
+                raise InvalidData("it has a character that is not of Base58")
             return cls._from_bytes(from_base58(text))
         except InvalidData as error:
             raise UsageError(Option("xpub"), f": {error}. Give what `adkg xpub` prints.") from None

@@ -29,3 +29,8 @@ def test_the_mutator_of_frames_can_change_every_seed(tmp_path):
     random = Random(0)
     for seed in target.seeds:
         assert {target.mutate(seed, random, lambda data: data[::-1]) for _ in range(30)} != {seed}
+
+
+def test_an_xpub_with_a_byte_that_is_no_text_is_refused(tmp_path):
+    target = TARGETS["typed"](tmp_path)
+    assert not target.feed(target.seeds[-1][:-1] + b"\xbd")

@@ -199,12 +199,36 @@ def without_wait(monkeypatch):
     monkeypatch.setattr(Marks, "furthest", lambda _: Marks())
 
 
-def without_stop(monkeypatch):
-    monkeypatch.setattr(guard, "has_stopped", lambda *_: False)
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("remove", [without_history, without_wait, without_stop])
+@pytest.mark.parametrize("remove", [without_history, without_wait])
 def test_the_story_finds_a_pair_once_a_guard_is_removed(remove, tmp_path, monkeypatch):
     remove(monkeypatch)
     assert any(slashable_pairs(told(seed, tmp_path, monkeypatch).signed()) for seed in range(40))
+
+
+@pytest.mark.parametrize("stops", [True, False])
+def test_leavers_who_never_hear_of_the_end_sign_nothing_beside_the_new_committee(
+    stops, tmp_path, monkeypatch
+):
+    if not stops:
+        monkeypatch.setattr(guard, "has_stopped", lambda *_: False)
+    homes = make_homes(tmp_path, 8)
+    old, new = ({j: homes[first + j] for j in range(1, 5)} for first in (0, 4))
+
+    async def main():
+        await World(old, validators=1, **STAKING).complete(*old)
+        reshare = adkg.plan([home.new_card() for home in new.values()], reshare=old[1].record())
+        world = World(new | {4 + j: home for j, home in old.items()}, reshare)
+        route, is_news = world.route, carrying((Done, Retire, Retired))
+        world.route = lambda i, j, sent: (j > 4 and is_news(sent)) or route(i, j, sent)
+        world.start(*world.homes)
+        await asyncio.sleep(100)
+        await world.stop(*world.homes)
+        async with Services(Random(0), old, new) as services:
+            await services.start(*homes.values())
+            await asyncio.sleep(800)
+            slot = services.slot()
+            assert (await services.sign(new[1], block(slot))).signature
+            assert bool((await services.sign(old[1], block(slot, 1))).signature) != stops
+
+    virtually(main(), seconds=2000)
