@@ -64,8 +64,8 @@ def import_slashing(home: Home, path: StrPath, *, key: str | None = None) -> int
         if marks.slot > furthest.slot or max(marks.source, marks.target) > furthest.target:
             log.warning(
                 f"Warning: {path}: it has future duties, the first for 0x{public_key.hex()}. Until "
-                "they pass, this member refuses. If they are a mistake, delete the home's slashing "
-                "folder, and run `adkg eth slashing resume`."
+                f"they pass, this member refuses. If they are a mistake, delete {own.folder}, and "
+                "run `adkg eth slashing resume`."
             )
             break
     return len(found)

@@ -90,7 +90,8 @@ def abort(
         elif succession and not stakes.keeps_validators_stopped:
             succession.revoke()
         home.discard_drafts(ceremony.fingerprint)
-        _remove_ceremony_folder(folder)
+        if not stakes.keeps_validators_stopped:  # Or a second abort would not know why.
+            _remove_ceremony_folder(folder)
     return stakes.was_used
 
 

@@ -351,7 +351,8 @@ class Ledger:
             self.record.signatures |= stored.signatures
             results.write_record(folder, self.record)
         else:
-            self._confirm_history()
+            if output.share:
+                self._confirm_history()
             results.store(
                 self.home,
                 folder,

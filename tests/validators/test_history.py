@@ -182,10 +182,11 @@ def test_a_restored_or_missing_history_waits_out_all_that_it_may_have_signed(
     for later in (0, 300, 600):  # The wait is neither forgotten, nor begun again.
         assert served(folder, now + later) == Marks(slot=slot, source=slot // 32, target=slot // 32)
         with opened(folder) as history:
-            assert history.is_held == (later <= 300)
-            if later:
-                history.resume()
+            assert history.is_held
     assert caplog.text.count("signs only the blocks from") == 1
+    with opened(folder) as history:  # Another copy may have signed while this one was held.
+        history.resume()
+    assert served(folder, now + 612).slot == slot + 51
 
 
 @pytest.mark.parametrize(("absence", "must_wait"), [(380, False), (390, True), (-5000, False)])

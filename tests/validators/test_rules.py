@@ -261,6 +261,7 @@ async def test_a_forced_abort_does_not_resume_once_the_others_have_finished(serv
     await world.stop(1, 2)
     with mock.patch.object(hearsay, "others_have_finished", return_value=True):
         abort(homes[1], reshare, force=True)
+    assert homes[1].ceremony_folder(reshare.fingerprint).exists()  # With what it has heard.
     await start(services)
     assert "has stopped signing" in why(await services.sign(homes[1], block(1)))
 
@@ -277,6 +278,8 @@ async def test_a_restored_home_signs_nothing_until_its_operator_resumes_it(servi
     await services.kill(homes[1])
     assert eth.resume(homes[1])
     await services.start(homes[1])
+    assert "it waits" in why(await services.sign(homes[1], block(services.slot())))
+    await asyncio.sleep(800)
     assert (await services.sign(homes[1], block(services.slot()))).signature
 
 

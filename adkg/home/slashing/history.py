@@ -63,8 +63,8 @@ def folder_of(home: Path, name: str, record: Record) -> Path:
 
 def begin(folder: Path, network: EthNetwork, *, is_reshare: bool) -> None:
     """As the ceremony begins, so that a backup from before its end is known for one."""
-    with closing(History(folder, network)) as history:
-        history.begin(is_reshare=is_reshare)
+    standing = _Standing(_LONG_AGO if is_reshare else None, is_provisional=True)
+    History(folder, network, if_new=standing).close()
 
 
 def confirm(folder: Path, network: EthNetwork) -> None:
@@ -76,9 +76,9 @@ def confirm(folder: Path, network: EthNetwork) -> None:
 class History:
     """One process has it open at a time."""
 
-    def __init__(self, folder: Path, network: EthNetwork) -> None:
+    def __init__(self, folder: Path, network: EthNetwork, if_new: _Standing | None = None) -> None:
         busy = UsageError(f"{folder}: the slashing history is in use. Stop `adkg serve` first.")
-        self._folder = folder
+        self.folder = folder
         self._network = network
         storage.make_folder(folder)
         with ExitStack() as stack:
@@ -91,7 +91,9 @@ class History:
             """What every key must be taken to have signed."""
             [[standing]] = database.read("SELECT standing FROM standing") or [["{}"]]
             self._standing = json.decode(standing, type=_Standing)
-            if not database.is_original:
+            if database.is_new and if_new:
+                self._standing = if_new
+            elif not database.is_original:
                 self._standing = _Standing(served_at=_LONG_AGO, is_held=True)
             database.commit(self._own_rows())
             self._stack = stack.pop_all()
@@ -101,18 +103,13 @@ class History:
         """A home that is put back may have forgotten a reshare, which only its operator knows."""
         return self._standing.is_held or self._standing.is_provisional
 
-    def begin(self, *, is_reshare: bool) -> None:
-        if self._database.is_new:
-            self._stand(_Standing(_LONG_AGO if is_reshare else None, is_provisional=True))
-
     def confirm(self) -> None:
         self._stand(replace(self._standing, is_provisional=False))
 
     def resume(self) -> None:
-        """On the operator's word. The wait still applies."""
+        """The wait begins at its next start, since a copy may have signed until now."""
         if self.is_held:
-            served_at = _LONG_AGO if self._standing.is_provisional else self._standing.served_at
-            self._stand(_Standing(served_at))
+            self._stand(_Standing(_LONG_AGO))
 
     def allow_for_absence(self, now: float) -> bool:
         """Rule V3. A suspended machine, or a clock that jumps ahead, makes an absence too."""
@@ -164,9 +161,10 @@ class History:
         blocks = time_in_words(self._network.time_of(self.floor.slot + 1))
         attestations = time_in_words(self._network.time_of((self.floor.target + 1) * EPOCH_SLOTS))
         log.warning(
-            f"{self._folder}: this slashing history is new or has been out of use, so another may "
+            f"{self.folder}: this slashing history is new or has been out of use, so another may "
             f"have signed. To be safe, this member signs only the blocks from {blocks} on, and the "
-            f"attestations from {attestations} on."
+            f"attestations from {attestations} on. If a wrong clock has put those far ahead, "
+            "delete this folder, and run `adkg eth slashing resume`."
         )
 
 
