@@ -8,7 +8,7 @@ import pytest
 import adkg
 from adkg.crypto import InvalidData
 from adkg.protocols.runtime.message import DIGEST_SIZE, Digest, Message
-from adkg.protocols.signing.announcement import Announcement
+from adkg.protocols.signing.announcement import Announcement, judged_by
 from adkg.schemes import registry
 from adkg.schemes.scheme import Export, Request, Scheme, Signing, sid_of_message
 from tests.support.commands import adkg as run
