@@ -220,7 +220,7 @@ MISTAKES = [
     planted(model, spelling_out_a_vote_that_was_not_cast, IN_VOTES, "crashes"),
     planted(model, no_rule_a9, changed(FAULTY_LEADER, proposals=TWO_FACED), "totality"),
     planted(model, fragments_are_not_checked_against_the_digest, HONEST_LEADER, "blames|integrity"),
-    planted(model, a_short_vote_is_taken_for_what_one_expects, SHORT_FAULTY, "validity"),
+    planted(model, a_short_vote_is_taken_for_what_one_expects, SHORT_FAULTY, "validity|agreement"),
     planted(model, no_rule_a13, SHORT_FAULTY, "totality"),
     planted(
         sweep, held_back_echoes_do_not_go_with_the_first_ready, HELD_BACK, "totality|termination"

@@ -46,7 +46,7 @@ def prepare_toy(signer, request):
             changed.notify()
 
         announcement = Announcement(
-            node, lambda signature: verify_toy("", signer.public_key, signature, request)
+            node, judged_by(lambda signature: verify_toy("", signer.public_key, signature, request))
         )
         node.on(Nod, on_nod, count=1, size=DIGEST_SIZE)
         node.send_all(Nod(toy_signature(signer.public_key, message)))
