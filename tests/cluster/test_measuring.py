@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -92,6 +93,7 @@ def test_ctrl_c_leaves_a_trace(tmp_path):
     ) as launcher:
         try:
             assert "under way" in launcher.stderr.readline()
+            time.sleep(1.5)  # That line can come before any dealing, which then takes far longer.
             launcher.send_signal(signal.SIGINT)
             finish(launcher, status=1)
         finally:
