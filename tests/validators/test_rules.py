@@ -20,6 +20,7 @@ from adkg.service.claims import COMMAND
 from adkg.service.notes import Propose
 from adkg.service.proposal import Proposal, name_of
 from adkg.service.simulation import APPROVE_ALL
+from experiments.bench.lying_service import WrongShares
 from tests.support.services import ASK, REFUSE, rule
 from tests.support.validators import (
     FEES,
@@ -58,6 +59,16 @@ def with_services(scenario):
 async def start(services):
     await services.start(*services.committees[0].values())
     await asyncio.sleep(1)
+
+
+async def reshare_dealt_by_two(services):
+    members = services.committees[0]
+    reshare = adkg.plan([home.new_card() for home in members.values()], reshare=members[1].record())
+    world = World(members, reshare)
+    world.start(1, 2)
+    await asyncio.sleep(10)
+    await world.stop(1, 2)
+    return reshare
 
 
 def why(outcome):
@@ -204,12 +215,7 @@ async def test_the_history_outlasts_refreshes_and_signing_goes_on(services, home
 @with_services
 async def test_a_dealer_stops_until_it_aborts(services, homes):
     await start(services)
-    members = services.committees[0]
-    reshare = adkg.plan([home.new_card() for home in members.values()], reshare=homes[1].record())
-    world = World(members, reshare)
-    world.start(1, 2)
-    await asyncio.sleep(10)
-    await world.stop(1, 2)
+    reshare = await reshare_dealt_by_two(services)
     await services.kill(homes[2])
     await services.start(homes[2])
     assert why(await services.sign(homes[3], block(1))).count("has stopped signing") == 2
@@ -253,12 +259,7 @@ async def test_a_new_committee_waits_out_all_that_the_old_one_may_have_signed(se
 
 @with_services
 async def test_a_forced_abort_does_not_resume_once_the_others_have_finished(services, homes):
-    members = services.committees[0]
-    reshare = adkg.plan([home.new_card() for home in members.values()], reshare=homes[1].record())
-    world = World(members, reshare)
-    world.start(1, 2)
-    await asyncio.sleep(10)
-    await world.stop(1, 2)
+    reshare = await reshare_dealt_by_two(services)
     with mock.patch.object(hearsay, "others_have_finished", return_value=True):
         abort(homes[1], reshare, force=True)
     assert homes[1].ceremony_folder(reshare.fingerprint).exists()  # With what it has heard.
@@ -321,3 +322,18 @@ async def test_a_long_aggregate_makes_a_short_audit_entry(services, homes):
         "SELECT max(length(details)) FROM entries"
     )
     assert longest < 1200
+
+
+@with_services
+async def test_wrong_partials_are_found_when_signatures_are_checked_together(services, homes):
+    await start(services)
+    await services.kill(homes[3])  # So the liar's partials are among the first k.
+    services.desks[homes[4]].tamperer = lambda _: WrongShares()
+    body = attestation(1, 2)
+    asked = asyncio.gather(*(services.sign(homes[1], body, number) for number in (1, 2)))
+    await asyncio.sleep(5)
+    assert not asked.done()
+    await services.start(homes[3])
+    for public_key, outcome in zip(homes[1].record().public_keys, await asked, strict=True):
+        adkg.verify_signature("bls12-381", public_key, bytes.fromhex(outcome.signature), duty(body))
+    assert {member for member, _ in services.desks[homes[1]].circles["default"].faults} == {4}
