@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from msgspec import Struct, msgpack
+from msgspec import MsgspecError, Struct, msgpack
 
 from adkg.ceremony import files
 from adkg.errors import AdkgError, UsageError
@@ -21,6 +21,8 @@ log = logging.getLogger("adkg")
 
 TOKEN_SIZE = 32
 LENGTH_SIZE = 8
+
+_MAX_REPLY = 1 << 30
 
 
 class Order(Struct):
@@ -95,14 +97,22 @@ def holding(home: Path, name: str, /, **arguments: object) -> Iterator[Any]:
 
 def _result_from(replies: BinaryIO) -> Any:
     while True:
-        size = int.from_bytes(replies.read(LENGTH_SIZE))
-        data = replies.read(size)
-        if not size or len(data) < size:
-            raise EOFError
-        match msgpack.decode(data, type=Reply):
+        match _next_reply(replies):
             case Logged(level, message, event, details):
                 log.log(level, "%s", message, extra={"event": event, "details": details})
             case Failed(message, is_usage):
                 raise (UsageError if is_usage else AdkgError)(message)
             case Result(value):
                 return value
+
+
+def _next_reply(replies: BinaryIO) -> Reply:
+    """Raise EOFError if there is none. In another container, the port may be any program's."""
+    size = int.from_bytes(replies.read(LENGTH_SIZE))
+    if size > _MAX_REPLY:
+        raise EOFError
+    try:
+        reply: Reply = msgpack.decode(replies.read(size), type=Reply)
+    except (MsgspecError, UnicodeDecodeError, RecursionError):
+        raise EOFError from None
+    return reply

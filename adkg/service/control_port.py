@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-from msgspec import msgpack
+from msgspec import MsgspecError, msgpack
 
 from adkg.ceremony import files
 from adkg.errors import AdkgError, UsageError
@@ -75,13 +75,20 @@ async def _obey(orders: Orders, reader: asyncio.StreamReader, writer: asyncio.St
         loop.call_soon_threadsafe(send, line)
 
     size = int.from_bytes(await reader.readexactly(LENGTH_SIZE))
-    order = msgpack.decode(await reader.readexactly(size), type=Order)
+    data = await reader.readexactly(size)
     _listener.set(listener)
     async with AsyncExitStack() as held:
         reply: Reply
         try:
-            reply = Result(await until_closed(reader, orders.obey(order, held)))
+            reply = Result(await until_closed(reader, orders.obey(_order_in(data), held)))
         except AdkgError as error:
             reply = Failed(error.for_command_line(), isinstance(error, UsageError))
         writer.write(control.framed(reply))
         await reader.read(1)
+
+
+def _order_in(data: bytes) -> Order:
+    try:
+        return msgpack.decode(data, type=Order)
+    except (MsgspecError, UnicodeDecodeError, RecursionError):
+        raise UsageError("the running service is of another adkg. Restart it.") from None

@@ -3,8 +3,10 @@
 import json
 import shutil
 import signal
+import socket
 import sqlite3
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -141,6 +143,26 @@ def test_the_control_port_obeys_only_its_token(running, tmp_path):
         assert "has stopped" in refusal("requests", "--home", running.homes[3], status=1)
     finally:
         path.write_text(true)
+
+
+@pytest.mark.parametrize("greeting", [b"HTTP/1.1 400 Bad Request\r\n\r\n", bytes(7) + b"\2no"])
+def test_another_program_on_the_control_port_is_not_taken_for_the_service(running, greeting):
+    def greet():
+        with stranger.accept()[0] as connection:
+            connection.sendall(greeting)
+            while connection.recv(1024):
+                pass
+
+    path = running.homes[3] / "service" / "control.json"
+    true = path.read_text()
+    with socket.create_server(("127.0.0.1", 0)) as stranger:
+        threading.Thread(target=greet, daemon=True).start()
+        path.write_text(json.dumps(json.loads(true) | {"port": stranger.getsockname()[1]}))
+        try:
+            said = refusal("requests", "--home", running.homes[3], status=1)
+        finally:
+            path.write_text(true)
+    assert "is in another container" in said
 
 
 def test_sighup_reloads_the_policy_unless_it_is_bad(running):
