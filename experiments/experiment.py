@@ -72,6 +72,7 @@ _OTHER_NAMES = {
 _MAX_LABEL = 60
 _MIN_MEMBERS = 4
 _MAX_REPEATS = 1000
+_MAX_RUNS = 1_000_000
 _LARGEST_INTEGER = 1 << 53
 _NO_THRESHOLD = "a program makes no key, so it would be ignored. Remove it"
 
@@ -95,6 +96,11 @@ def load(path: Path) -> Experiment:
         check_settings(name, table)
 
     sweeps = [_Sweep(own, top, path.parent) for own in _sweep_tables(top)]
+    if sum(sweep.combinations() for sweep in sweeps) > _MAX_RUNS:
+        raise UsageError(
+            f"{path}: its lists combine to over {_MAX_RUNS:,} runs, the most in one experiment. "
+            "Shorten them, or lower `repeats`."
+        )
     files = _joined([files for sweep in sweeps for files in sweep.files.values()], top)
     sources.COPY.use(files, origins=_folders(path.parent))
     runs = [run for sweep in sweeps for run in sweep.runs()]
@@ -237,12 +243,16 @@ class _Sweep:
             | self._files_of("schedule", self._schedules)
         )
 
+    def combinations(self) -> int:
+        """At least as many as its runs. Nothing is spelled out."""
+        lists = [self._each(key, lambda item: item) for key in _DEFAULTS if key != "repeats"]
+        return math.prod(map(len, lists)) * self._repeats()
+
     def runs(self) -> Iterator[Run]:
         """Call it once the files are in use."""
         if self._value("sizes") is None:
             raise UsageError(f"{self._own.place}: 'sizes' is missing. Add it, as in sizes = [16].")
-        with self._at("repeats"):
-            repeats = _number(self._value("repeats"), 1, _MAX_REPEATS)
+        repeats = self._repeats()
         is_remote = any(backend in REMOTE for backend in self.backends)
         self._check_own("protocol", self._protocols, protocols.check_protocol, is_remote)
         self._check_own("faults", self._faults, protocols.check_adversary, is_remote)
@@ -282,6 +292,10 @@ class _Sweep:
                 )
                 self._check(run)
                 yield from (replace(run, repeat=repeat) for repeat in range(repeats))
+
+    def _repeats(self) -> int:
+        with self._at("repeats"):
+            return _number(self._value("repeats"), 1, _MAX_REPEATS)
 
     def _files_of(self, key: str, names: list[str]) -> dict[str, Files]:
         found = {}

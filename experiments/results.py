@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
@@ -10,12 +10,13 @@ from typing import Any, Literal, Self
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, astuple
 
 from adkg.ceremony import files, syntax
 from adkg.errors import UsageError
 from adkg.sim.report import NodeReport
 from experiments import saving
+from experiments.backends.settings import BACKENDS
 from experiments.load import Load
 from experiments.runs import MemberResult, Run
 from experiments.wording import for_spreadsheet
@@ -27,6 +28,8 @@ KIB = 1 << 10
 MIB = 1 << 20
 
 _DECIMALS = 6
+_MAX_FIGURE = 1e20
+"""The sums and ratios of a report stay finite."""
 
 _COLUMNS = """
     protocol backend curve n t k fault repeat wan emulated status seconds cpu_seconds bytes_sent
@@ -205,12 +208,15 @@ class Results(Struct, kw_only=True):
         except OSError as error:
             raise UsageError(f"{path}: cannot read it: {error.strerror}. Check the path.") from None
         try:
-            return msgspec.convert(syntax.parse_json(text), cls, str_keys=True)
+            results = msgspec.convert(syntax.parse_json(text), cls, str_keys=True)
+            for number, outcome in enumerate(results.runs, 1):
+                _check(outcome, f"run {number}")
         except (ValueError, msgspec.ValidationError) as error:
             raise UsageError(
                 f"{path}: it does not hold an experiment's results ({error}). Restore it, or "
                 "choose another folder."
             ) from None
+        return results
 
     def save(self, folder: Path) -> None:
         document = msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
@@ -227,6 +233,33 @@ class Results(Struct, kw_only=True):
                 row["uplink_mbit"] = self.settings.get(outcome.run.backend, {}).get("uplink_mbit")
             writer.writerow(row)
         return text.getvalue()
+
+
+class _Hardware(Struct):
+    """The fields that a report computes with. It prints any others as they are."""
+
+    processor: str = ""
+    cores: int | None = None
+    regions: list[str] = []
+
+
+def _check(outcome: Outcome, place: str) -> None:
+    if outcome.run.backend not in BACKENDS:
+        raise ValueError(f"{place} is on the unknown back end {files.quoted(outcome.run.backend)}")
+    for figure in _figures_of(outcome):
+        if figure and not 1 / _MAX_FIGURE < abs(figure) < _MAX_FIGURE:
+            raise ValueError(f"{place} has the figure {figure:g}, which nothing measures")
+    try:
+        msgspec.convert(outcome.hardware, _Hardware)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"the hardware of {place}: {error}") from None
+
+
+def _figures_of(outcome: Outcome) -> Iterator[float]:
+    for cost in filter(None, (outcome.mean, outcome.setup, *outcome.members.values())):
+        yield from astuple(cost)
+    for by_name in astuple(outcome.split) if outcome.split else ():
+        yield from by_name.values()
 
 
 def in_words(values: dict[str, Any]) -> str:

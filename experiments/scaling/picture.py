@@ -22,7 +22,7 @@ class _Line(NamedTuple):
     style: str
 
     def points(self, figures: Mapping[str, float]) -> dict[int, float]:
-        pattern = re.compile(self.figure.replace("N", r"(\d+)"))
+        pattern = re.compile(self.figure.replace("N", r"([1-9][0-9]{0,8})"))
         matches = {name: pattern.fullmatch(name) for name in figures}
         return dict(sorted((int(m[1]), figures[name]) for name, m in matches.items() if m))
 

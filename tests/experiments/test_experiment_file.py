@@ -115,6 +115,9 @@ def test_a_file_means_the_same_however_it_was_saved(read, saved):
         ("sizes = 4\nuplink_mbit = 0", "uplink_mbit: 0 is not a usable rate"),
         ("sizes = 4\nuplink_mbit = nan", "uplink_mbit: nan is not a usable rate"),
         ("sizes = 4\nuplink_mbit = '10'", "uplink_mbit: '10' is not a number"),
+        pytest.param(
+            f"sizes = {list(range(4, 1025))}\nrepeats = 1000", "over 1,000,000 runs", id="endless"
+        ),
         ("sizes = 4\npause_ms = inf", "pause_ms: inf is not a usable pause"),
         ("sizes = 4\nbackend = 'aws'\nschedule = 'split'", 'Give it a sweep with backend = "sim'),
         ("sizes = 4\nbackend = 'timed'\nschedule = 'lockstep'", "lockstep counts ticks"),

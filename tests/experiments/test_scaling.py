@@ -49,6 +49,7 @@ def test_runs_are_joined_and_the_later_one_wins(tmp_path, monkeypatch):
         ("mpc -o out.png", "does not hold a run of `bench adkg`"),
         ("a b -o out.png", "room for one other commit"),
         ("empty -o out.png", "no size to draw"),
+        ("endless -o out.png", "no size to draw"),
     ],
 )
 def test_what_cannot_be_drawn_is_refused(words, cause, tmp_path, monkeypatch):
@@ -57,6 +58,7 @@ def test_what_cannot_be_drawn_is_refused(words, cause, tmp_path, monkeypatch):
     saved(tmp_path / "b", SMALL, against="1234567")
     saved(tmp_path / "mpc", SMALL, bench="mpc")
     saved(tmp_path / "empty", {"help_ms": 60})
+    saved(tmp_path / "endless", {"frost_0": 1, "frost_" + "9" * 5000: 1})
     result = CliRunner().invoke(main, ["scaling", *words.split()])
     assert result.exit_code == 2
     assert cause in result.stderr

@@ -1,0 +1,32 @@
+"""A results.json that was edited or damaged is refused before anything is computed from it."""
+
+import json
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from experiments.group import main
+
+SAMPLE = Path(__file__).parent / "samples" / "0.1.0" / "results.json"
+
+
+@pytest.mark.parametrize(
+    ("table", "field", "value", "cause"),
+    [
+        ("run", "backend", "4", "run 2 is on the unknown back end '4'"),
+        ("mean", "seconds", 1e308, "run 2 has the figure 1e+308"),
+        ("mean", "bytes_sent", 1e-320, "run 2 has the figure 9.99989e-321"),
+        ("hardware", "cores", "two", "the hardware of run 2"),
+        ("hardware", "processor", 7, "the hardware of run 2"),
+        ("hardware", "regions", [[]], "the hardware of run 2"),
+    ],
+)
+def test_a_value_that_no_run_gives_is_named(table, field, value, cause, tmp_path):
+    results = json.loads(SAMPLE.read_text())
+    results["runs"][1][table][field] = value
+    (tmp_path / "results.json").write_text(json.dumps(results))
+    refused = CliRunner().invoke(main, ["report", str(tmp_path)])
+    assert refused.exit_code == 2
+    assert cause in refused.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["results.json"]
