@@ -1,9 +1,9 @@
-"""Targets for files, and for what users type."""
+"""Targets for files."""
 
 import io
+import json
 import shutil
 import struct
-from contextlib import suppress
 from pathlib import Path
 from zlib import crc32
 
@@ -14,25 +14,22 @@ import adkg
 from adkg import amt, eth
 from adkg.ceremony.card import Card
 from adkg.ceremony.ceremony import Ceremony
-from adkg.ceremony.eth_address import parse_address
 from adkg.ceremony.record import Record
 from adkg.crypto import CURVES, Secret
 from adkg.errors import AdkgError
 from adkg.home import journal
 from adkg.home.identity import Identity, Stretching
 from adkg.home.inspection import inspect
-from adkg.net.address import Address
 from adkg.protocols.runtime.session import Entry
-from adkg.schemes.bip32 import ExtendedKey
-from adkg.schemes.paths import parse_path
 from tests.fuzz.recording import CURVE_NAMES, recording
+from tests.fuzz.refusals import accepts
+from tests.fuzz.structure import MSGPACK, Structured
 from tests.support.keys import made
-from tests.support.validators import OWNER
 
 FORMATS = Path(__file__).parents[1] / "formats"
 
 
-class File:
+class File(Structured):
     """A file as it lies on disk, so that its decoding into text is covered too."""
 
     def __init__(self, folder):
@@ -43,11 +40,7 @@ class File:
 
     def feed(self, data):
         self._path.write_bytes(data)
-        try:
-            self.load(self._path)
-        except AdkgError:
-            return False
-        return True
+        return accepts(self.load, self._path)
 
 
 class CardFile(File):
@@ -102,10 +95,12 @@ class IdentityFile(File):
             identity.unlock(None, path.parent)
 
 
-class Journal:
+class Journal(Structured):
     """A mode, then a whole journal, or the body of one block, which gets the right checksums."""
 
     HEADER = b"header"
+    PREFIX = 1
+    SYNTAXES = (MSGPACK,)
 
     def __init__(self, folder):
         steps = recording(CURVE_NAMES[0]).steps[-3:]
@@ -168,9 +163,29 @@ class AmtParameters:
             return False
 
 
-class HomeFile:
+class AmtKey(Structured):
+    """Its export is a dictionary, which programs keep as JSON."""
+
+    def __init__(self, folder):
+        self.seeds = [(FORMATS.parent / "amt" / "samples" / "key.json").read_bytes()]
+
+    def feed(self, data):
+        try:
+            values = json.loads(data)
+        except (ValueError, RecursionError):
+            return False
+        return accepts(self._load, values)
+
+    def _load(self, values):
+        exported = amt.Key.from_export(values).export(secret=True)
+        assert exported["share"] == json.loads(self.seeds[0])["share"]
+        assert amt.Key.from_export(exported).export(secret=True) == exported
+
+
+class HomeFile(Structured):
     """The number of a file in a home, and its bytes. The home is then inspected and used."""
 
+    PREFIX = 1
     SAMPLES = "validators/home", "key_sets/resharing/node-1"
 
     def __init__(self, folder):
@@ -187,41 +202,18 @@ class HomeFile:
         folder, path = self._files[data[0] % len(self._files)]
         original = path.read_bytes()
         path.write_bytes(data[1:])
+        flaws = []
         try:
-            home = adkg.Home(folder)
-            flaws = inspect(home)
-            home.key("default/2").export(secret=True)
-            with suppress(AdkgError):
-                eth.deposits(home, key="default/2", force=True)
-        except AdkgError:
-            return False
+            return accepts(self._use, folder, flaws) and not flaws
         finally:
             path.write_bytes(original)
-        return not flaws
 
-
-class Typed:
-    """The number of a parser, and its text."""
-
-    XPUB = ExtendedKey(public_key=made("secp256k1")[0].public_key, chain_code=bytes(32))
-    PARSERS = (
-        (lambda text: parse_address(text, "address"), OWNER),
-        (Address.parse, "[2001:db8::1]:7000"),
-        (Address.parse, "node.example.org:7000"),
-        (parse_path, "m/0/7"),
-        (ExtendedKey.from_text, XPUB.to_text()),
-    )
-
-    def __init__(self, folder):
-        self.seeds = [bytes([i]) + text.encode() for i, (_, text) in enumerate(self.PARSERS)]
-
-    def feed(self, data):
-        parse, _ = self.PARSERS[sum(data[:1]) % len(self.PARSERS)]
-        try:
-            parse(data[1:].decode(errors="surrogateescape"))
-        except AdkgError:
-            return False
-        return True
+    @staticmethod
+    def _use(folder, flaws):
+        home = adkg.Home(folder)
+        flaws += inspect(home)
+        home.key("default/2").export(secret=True)
+        accepts(lambda: eth.deposits(home, key="default/2", force=True))
 
 
 TARGETS = {
@@ -233,6 +225,6 @@ TARGETS = {
     "partial": PartialFile,
     "encrypted": EncryptedFile,
     "amt-parameters": AmtParameters,
+    "amt-key": AmtKey,
     "home": HomeFile,
-    "typed": Typed,
 }

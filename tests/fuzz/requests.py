@@ -7,7 +7,6 @@ from msgspec import MsgspecError
 
 from adkg.ceremony.beacon import DrandRound
 from adkg.crypto import InvalidData
-from adkg.errors import AdkgError
 from adkg.home.slashing import interchange
 from adkg.schemes import ssh
 from adkg.schemes.ethereum import duty
@@ -19,6 +18,8 @@ from adkg.service.proposal import Proposal
 from adkg.service.simulation import simulate_service
 from adkg.service.ssh_agent import Agent
 from tests.fuzz.files import File
+from tests.fuzz.refusals import accepts
+from tests.fuzz.structure import MSGPACK, Structured
 from tests.support import validators
 from tests.support.services import REFUSE, certificate, key_on, rule
 
@@ -69,7 +70,7 @@ class PolicyFile(File):
         load_policy(path)
 
 
-class Interchange:
+class Interchange(Structured):
     def __init__(self, folder):
         entry = {
             "pubkey": "0x" + "ab" * 48,
@@ -80,15 +81,14 @@ class Interchange:
         self.seeds = [json.dumps(values).encode()]
 
     def feed(self, data):
-        try:
-            parsed = interchange.parse(data.decode(errors="replace"), "file")
-        except AdkgError:
-            return False
+        return accepts(self._load, data.decode(errors="replace"))
+
+    def _load(self, text):
+        parsed = interchange.parse(text, "file")
         assert interchange.parse(json.dumps(interchange.to_values(*parsed)), "file") == parsed
-        return True
 
 
-class SignerRequest:
+class SignerRequest(Structured):
     """The body that a validator client sends."""
 
     def __init__(self, folder):
@@ -103,7 +103,7 @@ class SignerRequest:
         return True
 
 
-class PeersDuty:
+class PeersDuty(Structured):
     def __init__(self, folder):
         self.seeds = [validators.duty(body).encoded for body in DUTIES]
 
@@ -141,8 +141,11 @@ class ToAService:
         return simulate_service(key, scenario, policies={1: REFUSE})
 
 
-class Note(ToAService):
+class Note(ToAService, Structured):
     """A curve, and a proposal or any other note from member 4."""
+
+    PREFIX = 1
+    SYNTAXES = (MSGPACK,)
 
     def __init__(self, folder):
         ed, bls, secp = (key_on(curve).record for curve in self.CURVES)
@@ -170,9 +173,10 @@ class Note(ToAService):
         return bool(desk.claims())
 
 
-class ApiBody(ToAService):
+class ApiBody(ToAService, Structured):
     """A curve, and the body of `POST /v1/sign`."""
 
+    PREFIX = 1
     content_type = "application/json"
 
     def __init__(self, folder):

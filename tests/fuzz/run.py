@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import atheris
 
-with atheris.instrument_imports(include=["adkg"], enable_loader_override=False):
+with atheris.instrument_imports(include=["adkg", "experiments"], enable_loader_override=False):
     from tests.fuzz.targets import TARGETS
 
 

@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from tests.fuzz.structure import Structured
 from tests.fuzz.targets import TARGETS
 
 pytestmark = pytest.mark.model
@@ -29,6 +30,17 @@ def test_the_mutator_of_frames_can_change_every_seed(tmp_path):
     random = Random(0)
     for seed in target.seeds:
         assert {target.mutate(seed, random, lambda data: data[::-1]) for _ in range(30)} != {seed}
+
+
+@pytest.mark.parametrize("name", [n for n, kind in TARGETS.items() if issubclass(kind, Structured)])
+def test_well_formed_changes_are_no_finding(name, tmp_path):
+    target = TARGETS[name](tmp_path)
+    random = Random(0)
+    seeds = random.choices(target.seeds, k=20)
+    changed = {target.mutate(seed, random, lambda data: data[::-1]) for seed in seeds}
+    assert len(changed - set(seeds)) >= 10
+    for data in sorted(changed):
+        target.feed(data)
 
 
 def test_an_xpub_with_a_byte_that_is_no_text_is_refused(tmp_path):
