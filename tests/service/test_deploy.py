@@ -39,11 +39,12 @@ def run(*command, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
 
 
-def test_the_policy_approves_nothing_until_its_example_is_taken_up(tmp_path):
-    assert [rule.action for rule in load_policy(str(DEPLOY / "policy.toml")).rules] == ["ask"]
+def test_the_policy_has_no_rule_until_its_example_is_taken_up(tmp_path):
+    """A last rule that asks about everything would hold up the duties of validators."""
+    assert not load_policy(str(DEPLOY / "policy.toml")).rules
     edited = tmp_path / "policy.toml"
     edited.write_text(re.sub(r"# (\[\[|\w+ = )", r"\1", (DEPLOY / "policy.toml").read_text()))
-    assert [rule.action for rule in load_policy(str(edited)).rules] == ["approve", "ask"]
+    assert [rule.action for rule in load_policy(str(edited)).rules] == ["approve"]
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="there is no systemd-analyze")
