@@ -37,8 +37,8 @@ def change_passphrase(home: Home, new: Passphrase) -> None:
     job. `home` stays open. Any other `Home` of this folder must be made again.
     """
     busy = UsageError(
-        f"{home.path}: another adkg is using this home, for a ceremony, a signature or the like. "
-        "Let it finish, or stop it, and run this again."
+        f"{home.path}: another adkg is using this home, for a ceremony, a signature or a "
+        "service. Let it finish, or stop it, and run this again."
     )
     ask_new = cache(lambda: _checked(new))
     with usage.alone(home.path, busy):

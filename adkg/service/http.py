@@ -102,6 +102,8 @@ class _Connections:
             self._idle_since.pop(connection, None)
             self._busy.add(connection)
             return await handler(request)
+        except web.HTTPRequestEntityTooLarge:
+            return error(413, f"The body is over {MAX_BODY >> 10} KiB. Send a shorter request.")
         except web.HTTPException as refusal:
             allowed = {"Allow": refusal.headers["Allow"]} if "Allow" in refusal.headers else None
             return error(refusal.status, refusal.reason, allowed)

@@ -54,7 +54,7 @@ def test_each_kind_of_bad_request_has_its_status(made):
         (400, "message_hex", {"json": HELLO | {"message_hex": "abc"}}),
         (400, "unknown field `tweak_hex`", {"json": HELLO | {"tweak_hex": "00"}}),
         (400, "wait", {"json": HELLO | {"wait": 301}}),
-        (413, "Large", {"data": bytes(http.MAX_BODY + 1), "headers": as_json}),
+        (413, "over 128 KiB", {"data": bytes(http.MAX_BODY + 1), "headers": as_json}),
         (404, "one of these: ed, set", {"json": HELLO | {"key": "other"}}),
         (404, "set/1 to set/2", {"json": HELLO | {"key": "set"}}),
         (404, "set/1 to set/2", {"json": HELLO | {"key": "set/3"}}),
