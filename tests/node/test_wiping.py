@@ -6,16 +6,21 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from random import Random
 
 import pytest
 
 import adkg
 from adkg import crypto, mpc
 from adkg.crypto import InvalidData, Secret
+from adkg.schemes.scheme import Request
+from adkg.service.claims import API
+from adkg.service.simulation import APPROVE_ALL
 from adkg.sim import messages
 from tests.protocols.dkg.class_group.support import stored_ceremony, stored_homes
 from tests.support.memory import Hub, Port
 from tests.support.presigned import ECDSA, sample_homes
+from tests.support.validators import Services
 from tests.support.world import World, carrying, eventually, make_homes, messages_in, virtually
 
 FOREVER = float("inf")
@@ -357,3 +362,26 @@ def test_no_copy_is_left_in_the_memory_of_a_lingering_process(tmp_path, operatio
             assert not in_memory(child.pid, secrets | new_shares)
         finally:
             child.kill()
+
+
+def test_a_service_wipes_the_share_of_an_epoch_that_has_ended(tmp_path, search):
+    homes = keyed_homes(tmp_path, curve="ed25519")
+    old_shares = {share_of(home) for home in homes.values()}
+
+    async def main():
+        async with Services(Random(0), homes) as services:
+            services.policies = dict.fromkeys(homes.values(), APPROVE_ALL)
+            await services.start(*homes.values())
+            desk = services.desks[homes[1]]
+            claim = desk.ask(API, *desk.find(None), None, Request.of(b"m"))
+            assert (await desk.outcome_of(claim)).signature
+            cards = [home.new_card() for home in homes.values()]
+            await World(homes, adkg.plan(cards, refresh=homes[1].record())).complete(*homes)
+            assert old_shares <= search.values()
+
+            await services.follow_homes()
+            new_shares = {share_of(home) for home in homes.values()}
+            assert search.values() & (old_shares | new_shares) == new_shares
+        assert not new_shares & search.values()
+
+    virtually(main())
