@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _RETRY_SECONDS = 0.005
 
 
 @contextmanager
 def heeded() -> Iterator[None]:
-    earlier = {number: signal.getsignal(number) for number in _SIGNALS}
+    earlier = {number: signal.getsignal(number) for number in SIGNALS}
     for number, handler in earlier.items():
         if handler != signal.SIG_IGN:  # Under nohup, SIGHUP stays ignored.
             signal.signal(number, _interrupt)
