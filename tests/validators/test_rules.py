@@ -13,6 +13,7 @@ from adkg import AdkgError, eth
 from adkg.ceremony.eth_networks import eth_network
 from adkg.home import hearsay
 from adkg.home.abort import abort
+from adkg.home.inspection import inspect
 from adkg.home.storage import StorageError
 from adkg.schemes.ethereum.duty import deposit_of, exit_of
 from adkg.schemes.scheme import Request
@@ -303,6 +304,17 @@ async def test_a_lost_record_does_not_lead_to_a_second_history(services, homes):
     with pytest.raises(AssertionError, match=r"record\.json"):
         await services.start(homes[1])
     assert len(list((homes[1].path / "slashing").iterdir())) == 1
+
+
+@with_services
+async def test_status_names_a_lost_history_until_it_is_resumed(services, homes):
+    assert not inspect(homes[1])
+    shutil.rmtree(homes[1].path / "slashing")
+    [flaw] = inspect(homes[1])
+    assert flaw.file.endswith("history.sqlite")
+    assert "adkg eth slashing resume" in flaw.remedy
+    assert eth.resume(homes[1])
+    assert not inspect(homes[1])
 
 
 @with_services

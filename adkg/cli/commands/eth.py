@@ -38,7 +38,8 @@ def deposits(home: str | None, key: str | None, output: str, force: bool) -> Non
     entries = deposit_data.deposits(opened, key=key, force=force)
     _write(output, entries, _PUBLIC)
     _, _, terms = keys.validators_in(opened, key)
-    click.echo(f"{len(entries)} deposits are signed and verified. {terms.in_words()}", err=True)
+    count = "1 deposit is" if len(entries) == 1 else f"{len(entries)} deposits are"
+    click.echo(f"{count} signed and verified. {terms.in_words()}", err=True)
     for warning in terms.warnings():
         click.echo(f"Warning: {warning}", err=True)
 

@@ -6,7 +6,7 @@ leave is sound.
 """
 
 from adkg.home.home import Home
-from adkg.home.inspection import cards, ceremonies, chain_codes, keys, passphrase, pools
+from adkg.home.inspection import cards, ceremonies, chain_codes, histories, keys, passphrase, pools
 from adkg.home.inspection.survey import Flaw, Survey, read_ceremony
 
 __all__ = ["Flaw", "inspect", "read_ceremony"]
@@ -24,7 +24,7 @@ def inspect(home: Home) -> list[Flaw]:
 
 def _look(home: Home) -> list[Flaw]:
     survey = Survey(home)
-    for part in (keys, cards, ceremonies, pools, chain_codes, passphrase):
+    for part in (keys, cards, ceremonies, pools, chain_codes, histories, passphrase):
         with survey.noting_refusals():
             part.examine(survey)
     return list(survey.flaws.values())
