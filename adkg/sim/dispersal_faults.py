@@ -85,8 +85,9 @@ class BadEcho(Attacker):
         match message:
             case messages.ShortEcho() | messages.ShortReady():
                 yield replace(message, digests=lies.other_bytes(message.digests))
-            case messages.Echo(instances) if len(bitmap.unpack(instances)) > 1:
-                pass
+            case messages.Echo(instances) if self._committee.dispersal:
+                if len(bitmap.unpack(instances)) <= 1:
+                    yield message
             case _:
                 yield message
 

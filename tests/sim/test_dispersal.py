@@ -91,7 +91,8 @@ def test_it_adds_no_message_delay():
 
 @pytest.mark.parametrize("kind", DISPERSAL_FAULTS)
 def test_without_it_its_abuses_are_reported_as_idle(kind):
-    assert checked_run(4, faulty={2: kind}).nodes[1].idle_fault
+    """The pause lets one ECHO vote on several dealings."""
+    assert checked_run(7, faulty={1: kind}, seed=1, pause_ms=50).nodes[0].idle_fault
 
 
 def test_it_can_be_asked_for_in_each_operation():
