@@ -11,6 +11,7 @@ from random import Random
 import pytest
 from msgspec.structs import replace
 
+import adkg
 from adkg.crypto import CURVES, InvalidData
 from adkg.errors import UsageError
 from adkg.home.home import Home
@@ -146,6 +147,12 @@ def test_no_schedule_helps_an_adversary(kind, schedule, seed):
 def test_options_that_it_lacks_are_refused(option):
     with pytest.raises(UsageError, match="only makes new keys"):
         baseline.prepare(replace(World(curve="bls12-381").committee, **option))
+
+
+@pytest.mark.parametrize("option", [{"method": "class-group"}, {"coin": "aggregated"}])
+def test_they_are_refused_before_anything_starts(option):
+    with pytest.raises(UsageError, match=f"has only the {next(iter(option))}"):
+        adkg.simulate(4, k=2, curve="secp256k1", protocol=baseline.PROTOCOL, **option)
 
 
 def test_large_dealings_at_a_small_t_are_not_taken_for_a_flood():
