@@ -83,8 +83,8 @@ def copy_toolchain(context):
 def build_arguments():
     """Like the public images, the one has no Python and the other no compiler."""
     steps = [f"{INSTALL} gcc libc6-dev", "COPY rust /usr/local"]
-    # Optimising the crate once more would take minutes, and show nothing about the image.
-    quick = r'[profile.release]\nlto = "off"\npackage.adkg-native.opt-level = 0\n'
+    # Optimising once more would take minutes, and show nothing. Passphrases alone need it.
+    quick = r'[profile.release]\nlto = "off"\nopt-level = 0\npackage.argon2.opt-level = 2\n'
     steps.append(f"RUN mkdir /.cargo && printf '{quick}' > /.cargo/config.toml")
     rust = derived_base("rust", steps, run("rustc", "-vV").stdout, copy_toolchain)
     python = derived_base("python", [f"{INSTALL} python3-venv"])
