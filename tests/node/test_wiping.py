@@ -5,6 +5,7 @@ import gc
 import re
 import subprocess
 import sys
+from itertools import compress, filterfalse
 from pathlib import Path
 from random import Random
 
@@ -48,11 +49,15 @@ def reachable():
     pending = gc.get_objects()
     while pending:
         referents = gc.get_referents(*pending)
-        found |= {id(each): each for each in referents if type(each) in KINDS}
-        pending = [
-            each for each in referents if type(each) in (dict, tuple) and not gc.is_tracked(each)
-        ]
+        found |= of_kinds(referents, KINDS)
+        pending = of_kinds(list(filterfalse(gc.is_tracked, referents)), (dict, tuple)).values()
     return found
+
+
+def of_kinds(objects, kinds):
+    """By their ids. There are millions to look at, so no line of Python runs for each."""
+    chosen = list(compress(objects, map(frozenset(kinds).__contains__, map(type, objects))))
+    return dict(zip(map(id, chosen), chosen, strict=True))
 
 
 def is_live(secret):
@@ -80,6 +85,7 @@ class Search:
 
 @pytest.fixture
 def search():
+    gc.unfreeze()  # A command that ran in this process has hidden what existed then.
     gc.disable()
     yield Search()
     gc.enable()
@@ -128,7 +134,7 @@ def brought(homes, present):
     ("operation", "is_resumed"),
     [
         ("refresh", False),
-        ("reshare", False),
+        pytest.param("reshare", False, marks=pytest.mark.slow),
         pytest.param("keygen", False, marks=pytest.mark.slow),
         pytest.param("refresh", True, marks=pytest.mark.slow),
         pytest.param("reshare", True, marks=pytest.mark.slow),
@@ -161,6 +167,7 @@ def test_a_retired_participant_holds_no_seed_and_no_share(tmp_path, search, oper
     virtually(main())
 
 
+@pytest.mark.slow
 def test_a_member_without_its_card_keeps_no_old_share_once_it_has_dealt(tmp_path, search):
     homes, ceremony, _ = planned("reshare", tmp_path)
     old_share = share_of(homes[1])
@@ -364,6 +371,7 @@ def test_no_copy_is_left_in_the_memory_of_a_lingering_process(tmp_path, operatio
             child.kill()
 
 
+@pytest.mark.slow
 def test_a_service_wipes_the_share_of_an_epoch_that_has_ended(tmp_path, search):
     homes = keyed_homes(tmp_path, curve="ed25519")
     old_shares = {share_of(home) for home in homes.values()}
