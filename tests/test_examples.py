@@ -80,6 +80,7 @@ def test_the_commands_that_open_a_page_run(tmp_path, page, end):
     )
 
 
+@pytest.mark.slow
 def test_the_tests_on_the_simulator_page_pass(tmp_path):
     found = blocks("simulator.md")
     assert found
@@ -87,6 +88,7 @@ def test_the_tests_on_the_simulator_page_pass(tmp_path):
         assert output_of(code + _CALL_TESTS, tmp_path).startswith("test_")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["blocks.md", "pytest.md"])
 def test_the_tests_on_a_page_pass_under_pytest(pytester, page):
     files = {f"test_{number}": code for number, code in enumerate(blocks(page))}

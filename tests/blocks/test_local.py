@@ -47,6 +47,7 @@ async def guesses(greeting, node):
     return node.random.random(), await node.reliable_broadcast("b", 1, greeting), heard
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("adversary", "schedule"),
     [

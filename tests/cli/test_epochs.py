@@ -26,6 +26,7 @@ def fresh_cards(*numbers):
     return [f"node-{j}/card.json" for j in numbers]
 
 
+@pytest.mark.slow
 def test_operators_refresh_and_reshare_over_tcp(operators, cheap_passphrases, tmp_path):
     homes, cards, records = operators.homes, operators.cards, []
 

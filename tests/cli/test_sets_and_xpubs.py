@@ -97,6 +97,7 @@ def test_a_large_set_shows_each_members_progress():
     )
 
 
+@pytest.mark.slow
 def test_from_an_xpub_to_a_verified_taproot_signature(cluster):
     folder, _ = cluster
     key = "--key", "default/2"

@@ -72,6 +72,7 @@ class Members(ExitStack):
         return found
 
 
+@pytest.mark.slow
 def test_openssl_accepts_what_the_homes_of_a_local_run_sign(tmp_path):
     run("local", "--curve=ed25519", "--out", homes := tmp_path / "homes")
     [file] = (homes / "node-1").glob("ceremonies/*/ceremony.toml")
@@ -103,6 +104,7 @@ def held(address):
     return holder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "curve", ["ristretto255", pytest.param("bls12-381", marks=pytest.mark.slow)]
 )

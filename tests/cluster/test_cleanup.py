@@ -53,6 +53,7 @@ def cluster(request, tmp_path):
                     os.kill(node, signal.SIGKILL)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_interrupted_launcher_cleans_up_before_it_exits(cluster, tmp_path, name):
     launcher, _ = cluster
@@ -62,6 +63,7 @@ def test_interrupted_launcher_cleans_up_before_it_exits(cluster, tmp_path, name)
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_killed_launcher_leaves_nothing_though_a_node_is_paused(cluster, tmp_path):
     launcher, _ = cluster
     launcher.kill()
@@ -81,6 +83,7 @@ def test_nodes_clean_up_when_the_launcher_and_the_warm_process_are_both_killed(c
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_death_of_the_warm_process_ends_the_run_and_is_reported(cluster, tmp_path):
     launcher, nodes = cluster
     os.kill(parent_of(nodes[0]), signal.SIGKILL)

@@ -19,7 +19,7 @@ slow = pytest.mark.slow
 
 def extremes(n):
     t = (n - 1) // 3
-    marks = [pytest.mark.sweep] if n > 16 else [slow] * (n > 4)
+    marks = [pytest.mark.sweep] if n in (5, 6, 32) else [slow] * (n > 4)
     return [pytest.param(n, k, marks=marks) for k in (t + 1, n - t)]
 
 

@@ -19,6 +19,7 @@ from tests.support.commands import COMMAND, adkg_json, environment, finish, heed
 from tests.support.traces import bytes_by_kind, check_sums, load, messages_of, phases_of
 
 
+@pytest.mark.slow
 def test_a_narrow_uplink_is_obeyed_and_every_byte_on_it_is_accounted_for(tmp_path):
     flags = ["--bandwidth=0.1", "--pause=20", "--wan=aws", "--fault=silent:4"]
     report = adkg_json("local", *flags, "--trace", tmp_path / "t", "--json")
@@ -81,6 +82,7 @@ def test_the_wait_at_the_end_is_for_the_frames_that_were_queued_and_no_later_one
     assert order == [4, 2, "over", 7, "idle"]
 
 
+@pytest.mark.slow
 def test_ctrl_c_leaves_a_trace(tmp_path):
     words = [*COMMAND, "local", "--bandwidth=0.001", "--trace", tmp_path / "t"]
     with subprocess.Popen(

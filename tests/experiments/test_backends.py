@@ -55,6 +55,7 @@ def test_each_protocol_faces_its_own_adversary(protocol, k):
     assert [(node.index, node.blamed) for node in timed(0, run)] == [(2, [1]), (3, [1]), (4, [1])]
 
 
+@pytest.mark.slow
 def test_local_processes_run_the_protocol_that_is_named():
     run = replace(RUN, backend="local", protocol="baseline", k=2, fault="silent")
     with local.backend([run], {}, "") as backend:

@@ -35,6 +35,10 @@ LOW, HIGH = 2, 3
 """The thresholds at n = 4."""
 
 
+def sweep(*values):
+    return pytest.param(*values, marks=pytest.mark.sweep)
+
+
 def slow(*values):
     return pytest.param(*values, marks=pytest.mark.slow)
 
@@ -58,7 +62,7 @@ def run(
 
 
 @pytest.mark.parametrize("curve", ["ristretto255", slow("bls12-381")])
-@pytest.mark.parametrize(("n", "k"), [(4, LOW), (4, HIGH), slow(7, 3), slow(6, 5), slow(7, 5)])
+@pytest.mark.parametrize(("n", "k"), [(4, LOW), (4, HIGH), slow(7, 3), sweep(6, 5), sweep(7, 5)])
 def test_the_outside_checker_accepts_the_key(tmp_path, n, k, curve):
     files = [tmp_path / f"{j}.json" for j in range(1, n + 1)]
     for file, key in zip(files, run(n, k, curve=curve).keys.values(), strict=True):
@@ -137,7 +141,7 @@ def test_a_withheld_dealing_is_disseminated(k):
 
 @pytest.mark.parametrize("kind", ADVERSARIES)
 @pytest.mark.parametrize("schedule", ["chaos", "split", "laggard"])
-@pytest.mark.parametrize("seed", [slow(0), pytest.param(1, marks=pytest.mark.sweep)])
+@pytest.mark.parametrize("seed", [slow(0), sweep(1)])
 def test_no_schedule_helps_an_adversary(kind, schedule, seed):
     report = run(7, 3, faulty=[2, 5], kind=kind, schedule=schedule, seed=seed)
     assert len(report.record.dealers) >= 5

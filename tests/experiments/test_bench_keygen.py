@@ -93,6 +93,7 @@ def test_ratios_have_targets_only_against_the_release(other):
     assert "The ratios to abcdef0 have no targets: those are for 0b97170." in results.notes
 
 
+@pytest.mark.slow
 def test_every_target_gets_a_verdict(other, monkeypatch):
     monkeypatch.setattr(sampling, "_run_timed", lambda tree, case: sampling.Sample(*[1] * 9))
     chosen = ["[sl]*_64", "*_128", "*_256", "*_1024", "local_*_32", "fault_crash_64", "[tw]*"]
@@ -131,6 +132,7 @@ def test_every_fault_is_a_case_and_kinds_share_the_faulty_members(monkeypatch):
     assert " ".join(case.flags) == "--fault crash:1-3 --fault garbage:4-7 --schedule chaos"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "mode", ["simulate", "local", pytest.param("timed", marks=pytest.mark.slow)]
 )

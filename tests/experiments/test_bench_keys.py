@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from click.testing import CliRunner
 
 from experiments.bench import keys
@@ -13,6 +14,7 @@ def test_each_target_has_a_case():
     assert {target.removesuffix("_mib") for target in keys.TARGETS} <= names
 
 
+@pytest.mark.slow
 def test_it_reports_the_cost_of_a_further_key(monkeypatch):
     monkeypatch.setattr(keys, "_COUNT_TIMES_N", 40)
     arguments = ["bench", "keys", "--json", "--repeats=1", "--only=further_key_4"]

@@ -81,6 +81,7 @@ def own_run(folder, name, more=""):
     return run
 
 
+@pytest.mark.slow
 def test_a_program_and_a_variant_take_turns_at_the_same_homes(machines, tmp_path):
     for name, fault in [("program", "garbage"), ("VARIANT", "none"), ("program", "silent")]:
         run, errors = machines.once_linked(fault, own_run(tmp_path / "own", f"mine:{name}"))
@@ -116,6 +117,7 @@ def test_a_program_at_the_deadline_says_what_it_waits_for(machines, tmp_path):
     assert "Hello" in str(errors[0]).partition("waits for")[2]
 
 
+@pytest.mark.slow
 def test_the_same_homes_serve_runs_in_turn_and_everybody_leaves(machines):
     keys = set()
     for fault, blamed in [("none", []), ("silent", []), ("garbage", [1])]:

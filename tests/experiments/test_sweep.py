@@ -107,6 +107,7 @@ def test_an_interrupted_sweep_cleans_up_and_resumes_where_it_stopped(stage):
     assert len({row["public_key"] for row in stage.rows()}) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mishap", "cause"),
     [

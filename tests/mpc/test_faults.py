@@ -208,7 +208,7 @@ def test_every_fault_and_every_schedule(kind, schedule):
         assert any(node.paths.get(PATHS[kind]) for node in honest(outputs))
 
 
-@pytest.mark.slow
+@pytest.mark.sweep
 @pytest.mark.parametrize("schedule", SCHEDULES)
 @pytest.mark.parametrize("kind", FAULTS)
 def test_every_fault_twice_under_every_schedule(kind, schedule):

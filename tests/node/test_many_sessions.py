@@ -72,6 +72,7 @@ def members(request, tmp_path):
         yield Members(homes, over_tcp=request.param == "tcp")
 
 
+@pytest.mark.slow
 def test_a_hundred_signatures_with_two_keys_finish_beside_a_ceremony(members):
     async def main():
         keys = [await members.make_key(curve) for curve in ("ed25519", "bls12-381")]

@@ -40,6 +40,7 @@ def status_of(home):
     return overview.ceremonies(home)[-1]
 
 
+@pytest.mark.slow
 def test_crash_recovery_from_sigkill_in_every_phase(operators):
     operators.start(2, 3)
     for phase in PHASES:

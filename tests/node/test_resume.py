@@ -14,6 +14,7 @@ from adkg.home.journal import Journal
 from adkg.net import packets
 from adkg.protocols.runtime.session import Entry
 from tests.support import loopback
+from tests.support.checks import slow_but_first
 from tests.support.disk import CURRENT, Crash, Disk
 from tests.support.memory import Hub, Port
 from tests.support.processes import Operators
@@ -80,7 +81,7 @@ async def rerun(world):
 
 
 @pytest.mark.parametrize("stride", STRIDES)
-@pytest.mark.parametrize("aftermath", AFTERMATHS)
+@pytest.mark.parametrize("aftermath", slow_but_first(*AFTERMATHS))
 def test_a_crash_at_any_write_or_send_loses_nothing(worlds, aftermath, stride):
     async def scenario(world, disk, point):
         disk.boot(fail_at=point)

@@ -32,7 +32,7 @@ ROLES = {
 def strides(quick):
     return [
         quick,
-        pytest.param(13, marks=pytest.mark.slow),
+        pytest.param(29, marks=pytest.mark.slow),
         pytest.param(1, marks=pytest.mark.sweep),
     ]
 

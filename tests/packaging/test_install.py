@@ -14,10 +14,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout"),
-]
+pytestmark = pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
 
 
 def run(*command, cwd, **variables):
@@ -71,6 +68,7 @@ def assert_makes_a_key(tools, folder):
     assert (verdict["valid"], verdict["public_key"]) == (True, result["public_key"])
 
 
+@pytest.mark.sweep
 def test_a_wheel_of_the_working_tree_runs(tools, tmp_path):
     source = tmp_path / "source"
     names = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
@@ -87,8 +85,11 @@ def test_a_wheel_of_the_working_tree_runs(tools, tmp_path):
     assert_makes_a_key(tools, tmp_path)
 
 
+@pytest.mark.slow
 def test_an_install_of_the_last_commit_from_a_git_url_runs(tools, tmp_path):
     with cargo_target() as variables:
         url, variables["TMPDIR"] = f"git+{ROOT.as_uri()}", str(tmp_path)
         run(tools / "pip", "install", "--no-cache-dir", url, cwd=tmp_path, **variables)
+    [tags] = tools.parent.glob("lib/*/site-packages/adkg-*.dist-info/WHEEL")
+    assert "cp311-abi3-" in tags.read_text()
     assert_makes_a_key(tools, tmp_path)

@@ -92,6 +92,7 @@ def test_shares_lie_at_the_documented_roots_of_unity(curve, n, k):
 BLAMED = {"bad-share", "false-complaint", "bad-randex", "bad-key"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("curve", "kind"),
     [("bls12-381", kind) for kind in FAULTS if kind != "flood"]

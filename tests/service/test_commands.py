@@ -62,6 +62,7 @@ def requests(committee, j):
     return adkg_json("requests", "--home", committee.homes[j], "--json")["requests"]
 
 
+@pytest.mark.slow
 def test_an_application_gets_signatures_by_every_key(running):
     status, body = running.sign(1, b"m")
     assert (status, body["status"]) == (200, "signed")
@@ -111,6 +112,7 @@ def test_operators_see_a_request_as_text_and_decide(running):
     assert {each["reason"] for each in refusals} == {"its operator refused"}
 
 
+@pytest.mark.slow
 def test_sign_goes_through_the_service_and_a_member_without_one_takes_part(running):
     words = "sign", "--message=private", "--key=manual", "--linger=0.5"
     [signature] = set(at_once(running, [1, 2, 4], *words))

@@ -36,10 +36,7 @@ EXPECTED = {
 }
 
 
-@pytest.mark.parametrize(
-    ("curve", "domain"),
-    [pytest.param(c, d, marks=() if d == "integers" else pytest.mark.slow) for c, d in SETTINGS],
-)
+@pytest.mark.parametrize(("curve", "domain"), slow_but_first(*SETTINGS))
 @pytest.mark.parametrize("kind", FAULTS)
 def test_t_members_of_one_kind_are_survived_and_blamed(kind, curve, domain):
     fault, path = EXPECTED[kind]
@@ -78,14 +75,19 @@ def test_an_adversary_survives_a_colleague_that_sends_garbage(kind):
     run_pair((kind, "garbage"), CURVE_NAMES[0], "split")
 
 
-@pytest.mark.slow
+@pytest.mark.parametrize(
+    "schedule",
+    [
+        pytest.param("chaos", marks=pytest.mark.slow),
+        *(pytest.param(name, marks=pytest.mark.sweep) for name in ("random", "split")),
+    ],
+)
 @pytest.mark.parametrize("kinds", list(combinations(FAULTS, 2)), ids="+".join)
-def test_every_pair_of_kinds_is_survived(kinds):
-    for schedule in ("random", "split", "chaos"):
-        run_pair(kinds, Random(f"{kinds} {schedule}").choice(CURVE_NAMES), schedule)
+def test_every_pair_of_kinds_is_survived(kinds, schedule):
+    run_pair(kinds, Random(f"{kinds} {schedule}").choice(CURVE_NAMES), schedule)
 
 
-@pytest.mark.parametrize(("curve", "domain"), SETTINGS)
+@pytest.mark.parametrize(("curve", "domain"), slow_but_first(*SETTINGS))
 def test_mixed_kinds_force_the_rare_paths_in_one_run(curve, domain):
     faulty = {2: "bad-share", 5: "bad-fragment", 8: "bad-randex", 11: "bad-key"}
     report = checked_run(13, curve=curve, domain=domain, faulty=faulty, schedule="split")
@@ -93,8 +95,13 @@ def test_mixed_kinds_force_the_rare_paths_in_one_run(curve, domain):
     assert blames(report) >= {(2, "bad-share"), (8, "bad-randex"), (11, "bad-key")}
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("curve", CURVE_NAMES)
+@pytest.mark.parametrize(
+    "curve",
+    [
+        pytest.param(CURVE_NAMES[0], marks=pytest.mark.slow),
+        *(pytest.param(name, marks=pytest.mark.sweep) for name in CURVE_NAMES[1:]),
+    ],
+)
 def test_all_kinds_at_once_are_survived(curve):
     faulty = {3 * position + 1: kind for position, kind in enumerate(FAULTS)}
     checked_run(3 * len(FAULTS) + 1, curve=curve, faulty=faulty)

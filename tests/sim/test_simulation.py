@@ -44,6 +44,7 @@ print(trace.hexdigest())
 """
 
 
+@pytest.mark.slow
 def test_every_message_is_the_same_whatever_pythons_hash_seed():
     traces = {
         subprocess.check_output(

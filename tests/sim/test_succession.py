@@ -228,6 +228,7 @@ def test_a_seed_repeats_the_run_and_another_gives_other_shares(schedule):
     assert chain(7) == chain(7) != chain(8)
 
 
+@pytest.mark.slow
 def test_a_signature_after_ten_epochs_with_t_faulty_verifies_under_the_first_key():
     kinds = iter([*FAULTS, *FAULTS])
     reports = [checked_run(4, curve="bls12-381", faulty={1: "bad-share"})]

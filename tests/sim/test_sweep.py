@@ -29,6 +29,7 @@ SET_CHAINS = 200
 CHUNK = 100
 
 
+@pytest.mark.slow
 def test_a_slice_of_the_sweep_finds_no_violation_and_takes_the_rare_paths():
     taken = sum((paths(run_seed(seed)) for seed in range(RUNS, RUNS + CHUNK)), Counter())
     assert taken.keys() >= {"coin", "dissemination", "recovery", "catch-up"}
@@ -54,6 +55,7 @@ def test_the_sweep_finds_no_violation(start):
         run_seed(seed)
 
 
+@pytest.mark.slow
 def test_a_slice_with_dispersal_finds_no_violation_and_takes_its_rare_paths():
     with dispersal_from(SMALLEST):
         taken = sum((paths(run_seed(seed)) for seed in range(RUNS, RUNS + 50)), Counter())

@@ -177,6 +177,7 @@ def test_a_stall_shows_what_each_member_waits_for_and_leaves_its_trace(pytester)
     assert json.loads((pytester.path / "stall.json").read_text())["traceEvents"]
 
 
+@pytest.mark.slow
 def test_a_session_that_does_not_use_it_is_left_alone(pytester, monkeypatch):
     monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
     monkeypatch.delenv("PYTEST_PLUGINS")

@@ -24,6 +24,7 @@ def accepts(entries, network):
     return all(ethstaker("utils.validation").validate_deposit(entry, chain) for entry in entries)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "terms",
     [
@@ -150,6 +151,7 @@ def test_a_new_committee_has_the_same_deposits(tmp_path):
     assert eth.deposits(homes[8]) == before
 
 
+@pytest.mark.slow
 def test_local_makes_validators_and_k_operators_sign_an_exit(tmp_path):
     made = commands.adkg(
         "local", "--validators", 2, *FLAGS, "--out", tmp_path, "--fault", "silent:4"

@@ -181,7 +181,7 @@ def told(seed, tmp_path, monkeypatch, sizes=(4,)):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(3), *(pytest.param(s, marks=pytest.mark.sweep) for s in range(3, 200))]
+    "seed", [0, *(pytest.param(s, marks=pytest.mark.sweep) for s in range(1, 200))]
 )
 def test_no_slashable_pair_is_signed(seed, tmp_path, monkeypatch):
     story = told(seed, tmp_path, monkeypatch, sizes=(4,) if seed < 3 else (4, 4, 5, 6, 7))

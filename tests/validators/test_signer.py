@@ -59,6 +59,7 @@ class Signers(Committee):
         return process
 
 
+@pytest.mark.slow
 def test_a_validator_client_is_served(tmp_path):
     with Signers(tmp_path) as signers:
         signers.up(1, 2, 3)

@@ -23,6 +23,7 @@ ONE_REGION = 'regions = "us-east-1"'
 NOT_ELIGIBLE = "The specified instance type is not eligible for Free Tier."
 
 
+@pytest.mark.slow
 def test_flags_choose_the_machines_and_down_finds_them_by_name_alone(account, command):
     write_experiment("sizes = [5]\nrepeats = 2", aws='name = "mine"')
     command(f"aws up e.toml --yes --instance-type C6i.xlarge --regions {FRANKFURT},{STOCKHOLM}")

@@ -42,6 +42,7 @@ def test_one_command_asks_spreads_every_size_evenly_and_leaves_nothing(account, 
     assert remains(account) == []
 
 
+@pytest.mark.slow
 def test_step_by_step_and_down_touches_only_what_has_the_tag(account, command, monkeypatch):
     write_experiment(aws='name = "mine"')
     ec2, formation = (
@@ -100,6 +101,7 @@ def test_down_needs_none_of_the_users_code(account, command):
     assert "Nothing of deployment 'mine' is left" in command("aws down e.toml")
 
 
+@pytest.mark.slow
 def test_results_outlive_the_coordinator_and_the_machines(account, command, monkeypatch):
     write_experiment("sizes = [4]\nrepeats = 2")
     command("aws up e.toml --yes")
@@ -170,6 +172,7 @@ def test_an_up_that_loses_a_race_for_the_name_deletes_nothing(account):
     assert account.calls[-1].operation == "CreateStack"
 
 
+@pytest.mark.slow
 def test_a_start_that_came_too_soon_is_set_later_and_an_error_still_leads_down(account, capsys):
     failures = []
 
@@ -197,6 +200,7 @@ def test_a_start_that_came_too_soon_is_set_later_and_an_error_still_leads_down(a
     assert remains(account) == []
 
 
+@pytest.mark.slow
 def test_down_clears_the_other_regions_when_one_refuses(account, command):
     write_experiment()
     command("aws up e.toml --yes")

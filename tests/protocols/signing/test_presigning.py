@@ -55,6 +55,7 @@ STAGES = {
 }
 
 
+@pytest.mark.slow
 def test_an_empty_pool_means_presigning_and_a_member_without_a_key_blocks_nobody():
     signers = signers_on(ECDSA, 0)
     for pool in signers.pools.values():
