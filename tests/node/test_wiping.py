@@ -5,9 +5,9 @@ import gc
 import re
 import subprocess
 import sys
-from itertools import compress, filterfalse
 from pathlib import Path
 from random import Random
+from types import FunctionType, ModuleType
 
 import pytest
 
@@ -43,21 +43,36 @@ USES = {
 }
 
 
-def reachable():
+def kept_by_adkg():
+    """All that its modules lead to, such as their caches, short of other packages' code."""
+
+    def is_foreign(each):
+        is_code = isinstance(each, type | FunctionType)
+        return isinstance(each, ModuleType) or (is_code and not is_ours(each.__module__))
+
+    def is_ours(name):
+        return str(name).partition(".")[0] == "adkg"
+
+    found = {}
+    pending = [vars(module) for name, module in sys.modules.items() if is_ours(name)]
+    while pending:
+        new = {id(each): each for each in pending if id(each) not in found and not is_foreign(each)}
+        found |= new
+        pending = gc.get_referents(*new.values())
+    return [each for each in found.values() if gc.is_tracked(each)]
+
+
+def reachable(roots):
     """The collector tracks neither the extension's objects nor containers of nothing else."""
     found = {}
-    pending = gc.get_objects()
+    pending = gc.get_objects() + roots
     while pending:
         referents = gc.get_referents(*pending)
-        found |= of_kinds(referents, KINDS)
-        pending = of_kinds(list(filterfalse(gc.is_tracked, referents)), (dict, tuple)).values()
+        found |= {id(each): each for each in referents if type(each) in KINDS}
+        pending = [
+            each for each in referents if type(each) in (dict, tuple) and not gc.is_tracked(each)
+        ]
     return found
-
-
-def of_kinds(objects, kinds):
-    """By their ids. There are millions to look at, so no line of Python runs for each."""
-    chosen = list(compress(objects, map(frozenset(kinds).__contains__, map(type, objects))))
-    return dict(zip(map(id, chosen), chosen, strict=True))
 
 
 def is_live(secret):
@@ -73,10 +88,11 @@ class Search:
     """Of the secrets made since it began. Garbage counts: no collection may do the wiping."""
 
     def __init__(self):
-        self._earlier = reachable()
+        self._roots = kept_by_adkg()
+        self._earlier = reachable(self._roots)
 
     def __call__(self, *kinds):
-        new = (each for key, each in reachable().items() if key not in self._earlier)
+        new = (each for key, each in reachable(self._roots).items() if key not in self._earlier)
         return [each for each in new if type(each) in kinds and is_live(each)]
 
     def values(self):
@@ -85,10 +101,23 @@ class Search:
 
 @pytest.fixture
 def search():
-    gc.unfreeze()  # A command that ran in this process has hidden what existed then.
+    """The millions of objects of pytest and of earlier tests are frozen out of its way."""
     gc.disable()
+    gc.freeze()
     yield Search()
+    gc.unfreeze()
     gc.enable()
+
+
+@pytest.fixture
+def cache_of_a_module(monkeypatch):
+    monkeypatch.setattr(crypto, "CACHE", [[]], raising=False)
+
+
+def test_the_search_finds_a_secret_in_a_container_that_is_older(cache_of_a_module, search):
+    assert not search(Secret)
+    crypto.CACHE[0].append(Secret.from_bytes(bytes(32)))
+    assert search.values() == {bytes(32)}
 
 
 def seed_of(home):
@@ -134,7 +163,7 @@ def brought(homes, present):
     ("operation", "is_resumed"),
     [
         ("refresh", False),
-        pytest.param("reshare", False, marks=pytest.mark.slow),
+        ("reshare", False),
         pytest.param("keygen", False, marks=pytest.mark.slow),
         pytest.param("refresh", True, marks=pytest.mark.slow),
         pytest.param("reshare", True, marks=pytest.mark.slow),
