@@ -52,7 +52,7 @@ async def guesses(greeting, node):
     ("adversary", "schedule"),
     [
         (Shift(10), partial(Cut, 300)),
-        pytest.param(partial(Shift, 10), Cut(300), marks=pytest.mark.slow),
+        (partial(Shift, 10), Cut(300)),
     ],
 )
 def test_a_program_runs_as_in_the_simulator_with_a_users_adversary_and_schedule(

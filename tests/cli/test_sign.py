@@ -105,9 +105,7 @@ def held(address):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "curve", ["ristretto255", pytest.param("bls12-381", marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("curve", ["ristretto255", "bls12-381"])
 def test_a_member_given_another_message_signs_nothing_and_is_told_why(folder_of, tmp_path, curve):
     with Members(folder_of(curve), tmp_path) as members:
         members.start(1, message="hello, world")

@@ -61,8 +61,18 @@ def run(
 # Whole runs.
 
 
-@pytest.mark.parametrize("curve", ["ristretto255", slow("bls12-381")])
-@pytest.mark.parametrize(("n", "k"), [(4, LOW), (4, HIGH), slow(7, 3), sweep(6, 5), sweep(7, 5)])
+@pytest.mark.parametrize(
+    ("n", "k", "curve"),
+    [
+        *((4, k, "ristretto255") for k in (LOW, HIGH)),
+        *(slow(4, k, "bls12-381") for k in (LOW, HIGH)),
+        *(
+            mark(n, k, curve)
+            for mark, n, k in ((slow, 7, 3), (sweep, 6, 5), (sweep, 7, 5))
+            for curve in ("ristretto255", "bls12-381")
+        ),
+    ],
+)
 def test_the_outside_checker_accepts_the_key(tmp_path, n, k, curve):
     files = [tmp_path / f"{j}.json" for j in range(1, n + 1)]
     for file, key in zip(files, run(n, k, curve=curve).keys.values(), strict=True):

@@ -133,9 +133,7 @@ def test_every_fault_is_a_case_and_kinds_share_the_faulty_members(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "mode", ["simulate", "local", pytest.param("timed", marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("mode", ["simulate", "local", "timed"])
 def test_a_real_run_is_read(mode):
     sample = sampling.best_of(Case(mode, mode, 4), 1, None).ours
     assert sample.bytes_sent > 1000

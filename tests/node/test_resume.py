@@ -80,8 +80,13 @@ async def rerun(world):
     assert_durably_retired(world, 1)
 
 
-@pytest.mark.parametrize("stride", STRIDES)
-@pytest.mark.parametrize("aftermath", slow_but_first(*AFTERMATHS))
+@pytest.mark.parametrize(
+    ("aftermath", "stride"),
+    [
+        *slow_but_first(*((name, 11) for name in AFTERMATHS)),
+        *(pytest.param(name, 1, marks=pytest.mark.sweep) for name in AFTERMATHS),
+    ],
+)
 def test_a_crash_at_any_write_or_send_loses_nothing(worlds, aftermath, stride):
     async def scenario(world, disk, point):
         disk.boot(fail_at=point)
