@@ -9,6 +9,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from msgspec import MsgspecError
+
 from adkg.ceremony.files import Unreadable
 from adkg.home.storage import FILE_MODE, StorageError
 
@@ -24,8 +26,8 @@ class Database:
     """Without a path it is in memory, for the simulator."""
 
     def __init__(self, path: Path | None, schema: str) -> None:
-        self._place = path or "the database in memory"
-        with reporting(self._place):
+        self.place = path or "the database in memory"
+        with reporting(self.place):
             if path:
                 path.touch(FILE_MODE)
             self._writer = _connect(path or ":memory:")
@@ -42,7 +44,7 @@ class Database:
         self.failures = 0
 
     def read(self, query: str, *values: object) -> list[Any]:
-        with reporting(self._place):
+        with reporting(self.place):
             return self._reader.execute(query, values).fetchall()
 
     def write(self, statement: str, row: Row) -> asyncio.Future[None]:
@@ -59,7 +61,7 @@ class Database:
 
     def commit(self, rows: list[tuple[str, Row]]) -> None:
         """One transaction, at once. It is not for a database with writes under way."""
-        with reporting(self._place), self._writer:
+        with reporting(self.place), self._writer:
             for statement, alike in groupby(rows, key=lambda each: each[0]):
                 self._writer.executemany(statement, (row for _, row in alike))
 
@@ -115,9 +117,10 @@ def read_only(path: Path, query: str, *values: object) -> Iterator[Any]:
 
 @contextmanager
 def reporting(place: object) -> Iterator[None]:
+    """Also for decoding a row, since SQLite has no checksums."""
     try:
         yield
-    except (sqlite3.Error, OSError) as error:
+    except (sqlite3.Error, OSError, MsgspecError, UnicodeDecodeError, RecursionError) as error:
         raise StorageError(
             f"{place}: {error}. Free some space or correct its permissions. If it is damaged, stop "
             "the service and move it aside, with its -wal and -shm files."

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from msgspec import json
+from msgspec import Meta, convert, json
 
-from adkg.home.database import Database, read_only
+from adkg.home.database import Database, read_only, reporting
 
 FILE = "audit.sqlite"
 
@@ -27,7 +27,7 @@ _INSERT = "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 
 
 class Entry(NamedTuple):
-    time: float
+    time: Annotated[float, Meta(ge=0, lt=1 << 37)]
     id: str
     key: str
     kind: str
@@ -58,7 +58,8 @@ class Audit:
             "SELECT time, id, key, kind, requester, decision, decider, reason, quota FROM entries "
             "WHERE time > ? AND (quota IS NOT NULL OR decider = 'operator') ORDER BY time"
         )
-        return [Entry(*row) for row in self.database.read(query, since)]
+        with reporting(self.database.place):
+            return convert(self.database.read(query, since), list[Entry])
 
 
 def entries(home: Path, last: int | None = None) -> Iterator[dict[str, Any]]:
@@ -67,7 +68,9 @@ def entries(home: Path, last: int | None = None) -> Iterator[dict[str, Any]]:
         return
     query = "SELECT * FROM entries WHERE rowid > (SELECT max(rowid) FROM entries) - ?"
     for row in read_only(home / FILE, query + " ORDER BY rowid", last or 1 << 62):
-        entry = Entry(*row)
+        with reporting(home / FILE):
+            entry = convert(row, Entry)
+            details = json.decode(entry.details) if entry.details else None
         yield {
             "time": datetime.fromtimestamp(entry.time, UTC).isoformat(timespec="milliseconds"),
             "id": entry.id,
@@ -77,5 +80,5 @@ def entries(home: Path, last: int | None = None) -> Iterator[dict[str, Any]]:
             "decision": entry.decision,
             "by": entry.decider or None,
             "reason": entry.reason or None,
-            "details": json.decode(entry.details) if entry.details else None,
+            "details": details,
         }

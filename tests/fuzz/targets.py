@@ -4,10 +4,10 @@ A target's `feed` says whether the bytes were accepted. It lets no documented re
 exception is a finding.
 """
 
-from tests.fuzz import control, experiments, files, requests, typed, wire
+from tests.fuzz import control, databases, experiments, files, requests, typed, wire
 
 TARGETS = {
     name: target
-    for module in (wire, files, typed, requests, control, experiments)
+    for module in (wire, files, databases, typed, requests, control, experiments)
     for name, target in module.TARGETS.items()
 }

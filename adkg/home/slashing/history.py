@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from msgspec import Struct, json
+from msgspec import Struct, convert, json
 from msgspec.structs import replace
 
 from adkg.ceremony.beacon import time_in_words
@@ -18,7 +18,7 @@ from adkg.ceremony.eth_networks import EPOCH_SLOTS, SLOT_SECONDS, EthNetwork
 from adkg.ceremony.record import Record
 from adkg.errors import UsageError
 from adkg.home import epochs, storage
-from adkg.home.database import Row
+from adkg.home.database import Row, reporting
 from adkg.home.slashing.marks import SLOTS_AHEAD, Marks
 from adkg.home.slashing.witness import WitnessedDatabase
 from adkg.protocols.runtime.committee import REFRESH
@@ -73,6 +73,15 @@ def confirm(folder: Path, network: EthNetwork) -> None:
         history.confirm()
 
 
+def _stored(database: WitnessedDatabase) -> tuple[dict[bytes, Marks], _Standing]:
+    rows = database.read("SELECT public_key, marks FROM marks")
+    [standing], *_ = database.read("SELECT standing FROM standing") or [["{}"]]
+    with reporting(database.place):
+        texts = convert(rows, list[tuple[bytes, str]])
+        marks = {key: json.decode(text, type=Marks) for key, text in texts}
+        return marks, json.decode(convert(standing, str), type=_Standing)
+
+
 class History:
     """One process has it open at a time."""
 
@@ -85,12 +94,9 @@ class History:
             stack.enter_context(storage.locked(folder / "lock", busy))
             self._database = database = WitnessedDatabase(folder / FILE, _SCHEMA)
             stack.callback(database.shut)
-            rows = database.read("SELECT public_key, marks FROM marks")
-            self._marks = {key: json.decode(text, type=Marks) for key, text in rows}
+            self._marks, self._standing = _stored(database)
             self.floor = self._marks.pop(_EVERY_KEY, Marks())
             """What every key must be taken to have signed."""
-            [[standing]] = database.read("SELECT standing FROM standing") or [["{}"]]
-            self._standing = json.decode(standing, type=_Standing)
             if database.is_new and if_new:
                 self._standing = if_new
             elif not database.is_original:

@@ -8,20 +8,27 @@ themselves has a new change time, which no program can set.
 
 import os
 from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, convert
 
 from adkg import disk
 from adkg.home import storage
-from adkg.home.database import Database, Row
+from adkg.home.database import Database, Row, reporting
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS witness (only INTEGER PRIMARY KEY, turn INTEGER, stamp TEXT)"
 _RECORD = "INSERT OR REPLACE INTO witness VALUES (0, ?, ?)"
+
+_Turn = Annotated[int, Meta(ge=0, lt=1 << 62)]
 
 
 class WitnessedDatabase(Database):
     def __init__(self, path: Path, schema: str) -> None:
         super().__init__(path, f"{schema}; {_SCHEMA}")
         self._witnesses = [path.with_name(f"witness-{i}") for i in (0, 1)]
-        [(self._turn, stamp)] = self.read("SELECT turn, stamp FROM witness") or [(0, None)]
+        row, *_ = self.read("SELECT turn, stamp FROM witness") or [(0, None)]
+        with reporting(path):
+            self._turn, stamp = convert(row, tuple[_Turn, str | None])
         self.is_new = stamp is None
         with storage.reporting(path.parent):
             for witness in self._witnesses:
