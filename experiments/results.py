@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import asdict, astuple
+from msgspec.structs import asdict
 
 from adkg.ceremony import files, syntax
 from adkg.errors import UsageError
@@ -246,20 +246,26 @@ class _Hardware(Struct):
 def _check(outcome: Outcome, place: str) -> None:
     if outcome.run.backend not in BACKENDS:
         raise ValueError(f"{place} is on the unknown back end {files.quoted(outcome.run.backend)}")
-    for figure in _figures_of(outcome):
+    for figure in _numbers_in(outcome):
         if figure and not 1 / _MAX_FIGURE < abs(figure) < _MAX_FIGURE:
-            raise ValueError(f"{place} has the figure {figure:g}, which nothing measures")
+            raise ValueError(f"{place} has the figure {figure!r:.20}, which nothing measures")
     try:
         msgspec.convert(outcome.hardware, _Hardware)
     except msgspec.ValidationError as error:
         raise ValueError(f"the hardware of {place}: {error}") from None
 
 
-def _figures_of(outcome: Outcome) -> Iterator[float]:
-    for cost in filter(None, (outcome.mean, outcome.setup, *outcome.members.values())):
-        yield from astuple(cost)
-    for by_name in astuple(outcome.split) if outcome.split else ():
-        yield from by_name.values()
+def _numbers_in(value: object) -> Iterator[float]:
+    """But for the limits that an experiment file sets, which may be of any size."""
+    match value:
+        case Struct():
+            yield from _numbers_in(asdict(value))
+        case dict():
+            for key, item in value.items():
+                if not (key in ("uplink_mbit", "pause_ms") and isinstance(item, float)):
+                    yield from _numbers_in(item)
+        case int() | float():
+            yield value
 
 
 def in_words(values: dict[str, Any]) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 import msgspec
 from msgspec import Meta, Struct
 
+from adkg.ceremony.files import Fields
 from adkg.errors import UsageError
 from adkg.sim.wan import REGIONS
 from experiments.runs import PAPER_TYPE
@@ -57,6 +58,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     @classmethod
     def read(cls, table: dict[str, object], place: str = "[aws]") -> Self:
         """As in a sweep, case and spaces do not count, and one region needs no list."""
+        Fields(table, place).expect((), cls.__struct_fields__)
         table = dict(table)
         if "instance_type" in table:
             table["instance_type"] = _tidied(table["instance_type"])

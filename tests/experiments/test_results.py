@@ -16,7 +16,8 @@ SAMPLE = Path(__file__).parent / "samples" / "0.1.0" / "results.json"
     [
         ("run", "backend", "4", "run 2 is on the unknown back end '4'"),
         ("mean", "seconds", 1e308, "run 2 has the figure 1e+308"),
-        ("mean", "bytes_sent", 1e-320, "run 2 has the figure 9.99989e-321"),
+        ("mean", "bytes_sent", 1e-320, "run 2 has the figure 1e-320"),
+        pytest.param("hardware", "cores", 10**400, "run 2 has the figure 1000", id="huge"),
         ("hardware", "cores", "two", "the hardware of run 2"),
         ("hardware", "processor", 7, "the hardware of run 2"),
         ("hardware", "regions", [[]], "the hardware of run 2"),

@@ -222,7 +222,8 @@ def test_down_clears_the_other_regions_when_one_refuses(account, command):
     [
         ("hours = 1000", "<= 24"),
         ("hours = nan", "hours"),
-        ("hour = 1", "unknown field `hour`"),
+        ("hour = 1", "The nearest known one is 'hours'"),
+        ('"\\u001b" = 1', "the key '\\x1b' is not known"),
         ('name = "*"', "name"),
         ("hours = 0.5\ntimeout_seconds = 1800", "must be shorter than `hours`"),
     ],
