@@ -21,6 +21,7 @@ log = logging.getLogger("adkg")
 
 TOKEN_SIZE = 32
 LENGTH_SIZE = 8
+OF_ANOTHER_ADKG = "the running service is of another adkg. Restart it."
 
 _MAX_REPLY = 1 << 30
 

@@ -91,4 +91,4 @@ def _order_in(data: bytes) -> Order:
     try:
         return msgpack.decode(data, type=Order)
     except (MsgspecError, UnicodeDecodeError, RecursionError):
-        raise UsageError("the running service is of another adkg. Restart it.") from None
+        raise UsageError(control.OF_ANOTHER_ADKG) from None

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
+from inspect import signature
 from typing import Any
 
 from adkg.ceremony.ceremony import Ceremony
@@ -23,7 +24,7 @@ from adkg.schemes.partials import Combined
 from adkg.schemes.scheme import Request
 from adkg.service.ceremonies import Ceremonies
 from adkg.service.claims import APPROVED, COMMAND, PENDING
-from adkg.service.control import Order
+from adkg.service.control import OF_ANOTHER_ADKG, Order
 from adkg.service.desk import Desk
 from adkg.service.judge import describe
 from adkg.service.keyring import Keyring
@@ -54,8 +55,10 @@ class Orders:
             "requests": self._requests,
             "decide": self._decide,
         }
-        if order.name not in handlers:
-            raise UsageError("the running service is of an earlier adkg. Restart it.")
+        try:
+            signature(handlers[order.name]).bind(**order.arguments)
+        except (KeyError, TypeError):
+            raise UsageError(OF_ANOTHER_ADKG) from None
         return await handlers[order.name](**order.arguments)
 
     async def _sign(

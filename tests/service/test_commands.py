@@ -16,6 +16,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import adkg as library
 from adkg.cluster.services import APPROVE_ALL
+from adkg.errors import UsageError
+from adkg.service import control
 from tests.support.commands import COMMAND, adkg, adkg_json, refusal, wait_for
 from tests.support.services import PATIENCE, REFUSE, Committee, fetch, rule
 
@@ -165,6 +167,12 @@ def test_another_program_on_the_control_port_is_not_taken_for_the_service(runnin
         finally:
             path.write_text(true)
     assert "is in another container" in said
+
+
+@pytest.mark.parametrize(("name", "arguments"), [("later", {}), ("requests", {"later": 1})])
+def test_an_order_of_another_release_says_to_restart(running, name, arguments):
+    with pytest.raises(UsageError, match=r"of another adkg\. Restart it"):
+        control.call(running.homes[3], name, **arguments)
 
 
 def test_sighup_reloads_the_policy_unless_it_is_bad(running):
