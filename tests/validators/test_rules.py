@@ -307,7 +307,7 @@ async def test_a_lost_record_does_not_lead_to_a_second_history(services, homes):
 
 
 @with_services
-async def test_status_names_a_lost_history_until_it_is_resumed(services, homes):
+async def test_status_names_a_lost_history_and_its_remedy_works(services, homes):
     assert not inspect(homes[1])
     shutil.rmtree(homes[1].path / "slashing")
     [flaw] = inspect(homes[1])
