@@ -59,13 +59,14 @@ class Comparison(NamedTuple):
 def against_baseline(points: Sequence[Point]) -> list[Comparison]:
     """Only runs on the paper's terms count: k = 2t+1, and no faults, schedule or limits."""
     ours = [point for point in points if point.series == OURS]
-    return [Comparison(*pair) for pair in _pairs(ours, points, protocol="baseline")]
+    divisors = [point for point in points if point.mean.seconds and point.mean.bytes_sent]
+    return [Comparison(*pair) for pair in _pairs(ours, divisors, protocol="baseline")]
 
 
 def calibrations(points: Sequence[Point]) -> list[tuple[Point, Point]]:
     """Each point of the timed simulator that local processes have measured too."""
     timed = [point for point in points if point.run.backend == "timed"]
-    return _pairs(timed, points, backend="local")
+    return _pairs(timed, [point for point in points if point.mean.seconds], backend="local")
 
 
 def _pairs(

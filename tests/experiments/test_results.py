@@ -7,8 +7,13 @@ import pytest
 from click.testing import CliRunner
 
 from experiments.group import main
+from experiments.report import text
+from experiments.report.comparisons import against_baseline, calibrations
+from experiments.report.points import points_of
+from experiments.results import Results
 
 SAMPLE = Path(__file__).parent / "samples" / "0.1.0" / "results.json"
+PAIR = Path(__file__).parents[1] / "fuzz" / "seeds" / "results.json"
 
 
 @pytest.mark.parametrize(
@@ -31,3 +36,26 @@ def test_a_value_that_no_run_gives_is_named(table, field, value, cause, tmp_path
     assert refused.exit_code == 2
     assert cause in refused.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["results.json"]
+
+
+@pytest.mark.parametrize(
+    ("terms", "field", "pairs_among"),
+    [
+        ({}, "bytes_sent", against_baseline),
+        ({}, "seconds", against_baseline),
+        ({"protocol": "adkg", "backend": "local"}, "seconds", calibrations),
+    ],
+)
+def test_a_cost_of_zero_is_compared_with_nothing(terms, field, pairs_among, tmp_path):
+    def reported_pairs():
+        (tmp_path / "results.json").write_text(json.dumps(values))
+        results = Results.load(tmp_path)
+        text.compose(results, points_of(results))
+        return pairs_among(points_of(results))
+
+    values = json.loads(PAIR.read_text())
+    other = values["runs"][0]
+    other["run"] |= terms
+    assert len(reported_pairs()) == 1
+    other["mean"][field] = 0
+    assert reported_pairs() == []

@@ -71,6 +71,7 @@ class Measurements(Structured):
             b"\0" + (_SAMPLES / "0.1.0" / "results.json").read_bytes(),
             b"\0" + timed,
             b"\0" + on_aws,
+            b"\0" + timed.replace(b'"baseline", "backend": "timed"', b'"adkg", "backend": "local"'),
             b"\1" + (FORMATS / "traces" / "version-1.json").read_bytes(),
             b"\2" + json.dumps({"bench": "adkg", "figures": figures, "against": "a"}).encode(),
         ]
