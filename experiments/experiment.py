@@ -379,11 +379,13 @@ class _Sweep:
 
     @contextmanager
     def _at(self, key: str) -> Iterator[None]:
-        """Give a ValueError the place of this key."""
+        """Give a mistake the place of this key."""
         try:
             yield
         except ValueError as error:
             raise self._error(key, str(error)) from None
+        except OSError as error:
+            raise self._error(key, f"cannot look for it: {error.strerror}. Correct it") from None
 
     def _error(self, key: str, cause: str) -> UsageError:
         return UsageError(f"{self._source(key).at(key)}: {cause}.")

@@ -1,6 +1,7 @@
 """The network and the pace under which a run is measured, on either host."""
 
 import math
+import sys
 from typing import Self
 
 from msgspec import Struct
@@ -34,13 +35,13 @@ class Conditions(Struct, frozen=True, kw_only=True):
         if bandwidth is not None and not _is_within(bandwidth, _LEAST_MBIT, math.inf):
             raise UsageError(
                 Option("bandwidth"),
-                f" {bandwidth!r} is not a usable rate. Give megabits a second, {_LEAST_MBIT} or "
+                f" {bandwidth!r:.40} is not a usable rate. Give megabits a second, {_LEAST_MBIT} or "
                 "more.",
             )
         if pause_ms is not None and not _is_within(pause_ms, 0, _LONGEST_PAUSE_MS):
             raise UsageError(
                 Option("pause_ms"),
-                f" {pause_ms!r} is not a usable pause. Give milliseconds, from 0 to "
+                f" {pause_ms!r:.40} is not a usable pause. Give milliseconds, from 0 to "
                 f"{_LONGEST_PAUSE_MS}.",
             )
         return cls(
@@ -82,4 +83,4 @@ class Uplink:
 def _is_within(value: object, least: float, most: float) -> bool:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return False
-    return least <= value <= most
+    return least <= value <= most and (isinstance(value, float) or value < sys.float_info.max)

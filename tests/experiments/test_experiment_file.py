@@ -118,6 +118,8 @@ def test_a_file_means_the_same_however_it_was_saved(read, saved):
         pytest.param(
             f"sizes = {list(range(4, 1025))}\nrepeats = 1000", "over 1,000,000 runs", id="endless"
         ),
+        pytest.param(f"sizes = 4\nuplink_mbit = {10**400}", "not a usable rate", id="huge"),
+        pytest.param(f"sizes = 4\nprotocol = '{'a' * 300}:b'", "name too long", id="long"),
         ("sizes = 4\npause_ms = inf", "pause_ms: inf is not a usable pause"),
         ("sizes = 4\nbackend = 'aws'\nschedule = 'split'", 'Give it a sweep with backend = "sim'),
         ("sizes = 4\nbackend = 'timed'\nschedule = 'lockstep'", "lockstep counts ticks"),
