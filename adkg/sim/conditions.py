@@ -35,8 +35,8 @@ class Conditions(Struct, frozen=True, kw_only=True):
         if bandwidth is not None and not _is_within(bandwidth, _LEAST_MBIT, math.inf):
             raise UsageError(
                 Option("bandwidth"),
-                f" {bandwidth!r:.40} is not a usable rate. Give megabits a second, {_LEAST_MBIT} or "
-                "more.",
+                f" {bandwidth!r:.40} is not a usable rate. Give megabits a second, "
+                f"{_LEAST_MBIT} or more.",
             )
         if pause_ms is not None and not _is_within(pause_ms, 0, _LONGEST_PAUSE_MS):
             raise UsageError(
