@@ -110,10 +110,10 @@ def _result_from(replies: BinaryIO) -> Any:
 def _next_reply(replies: BinaryIO) -> Reply:
     """Raise EOFError if there is none. In another container, the port may be any program's."""
     size = int.from_bytes(replies.read(LENGTH_SIZE))
-    if size > _MAX_REPLY:
+    if size > _MAX_REPLY or len(data := replies.read(size)) < size:
         raise EOFError
     try:
-        reply: Reply = msgpack.decode(replies.read(size), type=Reply)
+        reply: Reply = msgpack.decode(data, type=Reply)
     except (MsgspecError, UnicodeDecodeError, RecursionError):
         raise EOFError from None
     return reply

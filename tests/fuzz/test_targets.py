@@ -46,3 +46,10 @@ def test_well_formed_changes_are_no_finding(name, tmp_path):
 def test_an_xpub_with_a_byte_that_is_no_text_is_refused(tmp_path):
     target = TARGETS["typed"](tmp_path)
     assert not target.feed(target.seeds[-1][:-1] + b"\xbd")
+
+
+def test_a_reply_that_is_shorter_than_its_length_is_refused(tmp_path):
+    target = TARGETS["control"](tmp_path)
+    body = target.seeds[-1][1:]
+    assert target.feed(b"\1" + len(body).to_bytes(8) + body)
+    assert not target.feed(b"\1" + (len(body) + 1).to_bytes(8) + body)

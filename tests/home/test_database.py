@@ -21,13 +21,20 @@ def damage(path, statement):
 
 
 @pytest.mark.parametrize(
-    "change", ["marks SET marks = '{'", "standing SET standing = '[]'", "witness SET turn = 'x'"]
+    "change",
+    [
+        "UPDATE marks SET marks = '{'",
+        "UPDATE standing SET standing = '[]'",
+        "UPDATE witness SET turn = 'x'",
+        "INSERT INTO standing VALUES (1, '{}')",
+        "INSERT INTO witness VALUES (1, 0, '')",
+    ],
 )
 def test_a_damaged_history_is_named_and_not_used(change, tmp_path):
     [sample] = FORMATS.glob("validators/home/slashing/*")
     folder = shutil.copytree(sample, tmp_path / "history")
     History(folder, HOODI).close()
-    damage(folder / "history.sqlite", f"UPDATE {change}")
+    damage(folder / "history.sqlite", change)
     with pytest.raises(StorageError, match=r"history\.sqlite: .* move it aside"):
         History(folder, HOODI)
 

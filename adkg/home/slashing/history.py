@@ -75,11 +75,12 @@ def confirm(folder: Path, network: EthNetwork) -> None:
 
 def _stored(database: WitnessedDatabase) -> tuple[dict[bytes, Marks], _Standing]:
     rows = database.read("SELECT public_key, marks FROM marks")
-    [standing], *_ = database.read("SELECT standing FROM standing") or [["{}"]]
+    standings = database.read("SELECT standing FROM standing") or [["{}"]]
     with reporting(database.place):
         texts = convert(rows, list[tuple[bytes, str]])
         marks = {key: json.decode(text, type=Marks) for key, text in texts}
-        return marks, json.decode(convert(standing, str), type=_Standing)
+        [[standing]] = convert(standings, tuple[tuple[str]])
+        return marks, json.decode(standing, type=_Standing)
 
 
 class History:

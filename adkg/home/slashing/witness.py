@@ -26,9 +26,9 @@ class WitnessedDatabase(Database):
     def __init__(self, path: Path, schema: str) -> None:
         super().__init__(path, f"{schema}; {_SCHEMA}")
         self._witnesses = [path.with_name(f"witness-{i}") for i in (0, 1)]
-        row, *_ = self.read("SELECT turn, stamp FROM witness") or [(0, None)]
+        rows = self.read("SELECT turn, stamp FROM witness") or [(0, None)]
         with reporting(path):
-            self._turn, stamp = convert(row, tuple[_Turn, str | None])
+            [(self._turn, stamp)] = convert(rows, tuple[tuple[_Turn, str | None]])
         self.is_new = stamp is None
         with storage.reporting(path.parent):
             for witness in self._witnesses:
