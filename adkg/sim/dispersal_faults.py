@@ -85,9 +85,10 @@ class BadEcho(Attacker):
         match message:
             case messages.ShortEcho() | messages.ShortReady():
                 yield replace(message, digests=lies.other_bytes(message.digests))
-            case messages.Echo(instances) if self._committee.dispersal:
-                if len(bitmap.unpack(instances)) <= 1:
-                    yield message
+            case messages.Echo(instances) if (
+                self._committee.dispersal and len(bitmap.unpack(instances)) > 1
+            ):
+                pass
             case _:
                 yield message
 
