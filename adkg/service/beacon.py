@@ -27,6 +27,9 @@ CREATE TABLE IF NOT EXISTS rounds (
 ) WITHOUT ROWID
 """
 
+_STORED = "FROM rounds WHERE chain = ? AND typeof(round) = 'integer' AND typeof(signature) = 'blob'"
+"""A row that damage has given other types counts as a missed round."""
+
 _AT_ONCE = 8
 """Missed rounds of one chain."""
 _SCANNED = 4096
@@ -48,9 +51,8 @@ class Chain:
         self.terms: Beacon = key.record.beacon
         self.public_key = key.record.public_key
         self.hash = self.terms.chain_hash(self.public_key)
-        [[latest, count]] = rounds.read(
-            "SELECT coalesce(max(round), 0), count(*) FROM rounds WHERE chain = ?", self.hash
-        )
+        query = f"SELECT coalesce(max(round), 0), count(*) {_STORED} AND round > 0"
+        [[latest, count]] = rounds.read(query, self.hash)
         self.latest: int = latest
         self.complete: int = latest if latest == count else 0
         """Every round up to this one is stored."""
@@ -63,9 +65,9 @@ class Chain:
         return self.terms.round_at(self._desk.clock())
 
     def signature(self, round: int) -> bytes | None:
-        if round > self.latest:
+        if not 0 < round <= self.latest:
             return None
-        query = "SELECT signature FROM rounds WHERE chain = ? AND round = ?"
+        query = f"SELECT signature {_STORED} AND round = ?"
         return next((row[0] for row in self._rounds.read(query, self.hash, round)), None)
 
     async def wait_for(self, round: int, seconds: float) -> bytes | None:
@@ -114,7 +116,7 @@ class Chain:
 
     def _missed(self) -> Iterator[int]:
         last = min(self._last_missable(), self.complete + _SCANNED)
-        query = "SELECT round FROM rounds WHERE chain = ? AND round > ? AND round <= ?"
+        query = f"SELECT round {_STORED} AND round > ? AND round <= ?"
         stored = {row[0] for row in self._rounds.read(query, self.hash, self.complete, last)}
         self._note_stored(max(stored, default=0))  # A write goes on when its round's time is up.
         while self.complete + 1 in stored:
@@ -130,7 +132,7 @@ class Chain:
             claim = desk.ask(BEACON, key, number, None, request, propose=propose)
             outcome = await desk.outcome_of(claim)
             row = self.hash, round, outcome.signature_or_raise()
-            await self._rounds.write("INSERT OR IGNORE INTO rounds VALUES (?, ?, ?)", row)
+            await self._rounds.write("INSERT OR REPLACE INTO rounds VALUES (?, ?, ?)", row)
         except AdkgError as error:
             log.warning(f"Round {round} of key {self.name!r} is left for later: {error}")
             return False

@@ -243,6 +243,21 @@ async def test_an_outage_may_outlast_the_proposals(beacons):
 
 
 @virtual()
+async def test_a_damaged_row_counts_as_a_missed_round(beacons):
+    await beacons.until(4)
+    await beacons.kill(1)
+    damage = "signature = 'text' WHERE round = 1", "signature = 7 WHERE round = 2"
+    damage += "round = 'text' WHERE round = 3", "round = 0 WHERE round = 4"
+    beacons.rounds[1].commit([(f"UPDATE rounds SET {each}", ()) for each in damage])
+    await beacons.start(1)
+    chain = beacons.chains[1]
+    assert (chain.latest, chain.complete, chain.signature(0)) == (0, 0, None)
+    await beacons.until(5)
+    for round in up_to(5):
+        verify(chain.public_key, round, chain.signature(round))
+
+
+@virtual()
 async def test_a_member_with_no_rounds_fetches_them_and_stores_no_wrong_one(beacons):
     await beacons.until(3, 1.5)
     right = {round: beacons.chains[4].signature(round) for round in (1, 2, 3)}
