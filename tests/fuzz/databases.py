@@ -3,14 +3,17 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from functools import partial
+from types import SimpleNamespace
 
 from msgspec import MsgspecError, msgpack
 
 from adkg.home.slashing.history import History
-from adkg.service import audit
+from adkg.service import audit, beacon
 from tests.fuzz.files import FORMATS
 from tests.fuzz.refusals import accepts
 from tests.fuzz.structure import MSGPACK, Structured
+from tests.support.beacons import HOURLY, simulated_beacon
 from tests.support.validators import HOODI
 
 
@@ -29,6 +32,18 @@ def _read_audit(folder):
         opened.database.shut()
 
 
+def _read_rounds(record, folder):
+    rounds = beacon.open_rounds(folder)
+    try:
+        desk = SimpleNamespace(clock=lambda: HOURLY.due_at(7))
+        chain = beacon.Chain(desk, SimpleNamespace(name="default", record=record), rounds)
+        missed = list(chain._missed())
+        for round in range(1, 7):
+            assert isinstance(chain.signature(round), type(None) if round in missed else bytes)
+    finally:
+        rounds.shut()
+
+
 class Rows(Structured):
     """The number of a table, and the rows that take the place of a sample's."""
 
@@ -41,6 +56,8 @@ class Rows(Structured):
         history = folder / "model" / "history.sqlite"
         self._tables = [(history, name, _open_history) for name in ("marks", "standing", "witness")]
         self._tables.append((FORMATS / "service" / audit.FILE, "entries", _read_audit))
+        read_rounds = partial(_read_rounds, simulated_beacon().record)
+        self._tables.append((FORMATS / "service" / beacon.FILE, "rounds", read_rounds))
         self._folder = folder / "home"
         self.seeds = []
         for number, (sample, table, _) in enumerate(self._tables):

@@ -20,11 +20,13 @@ from adkg.errors import AdkgError
 from adkg.home import journal
 from adkg.home.identity import Identity, Stretching
 from adkg.home.inspection import inspect
+from adkg.home.pool import _read
 from adkg.protocols.runtime.session import Entry
 from tests.fuzz.recording import CURVE_NAMES, recording
 from tests.fuzz.refusals import accepts
 from tests.fuzz.structure import MSGPACK, Structured
 from tests.support.keys import made
+from tests.support.presigned import BBS, ECDSA, pool_of, sample_homes
 
 FORMATS = Path(__file__).parents[1] / "formats"
 
@@ -216,6 +218,29 @@ class HomeFile(Structured):
         accepts(lambda: eth.deposits(home, key="default/2", force=True))
 
 
+class PoolFile(Structured):
+    """A curve, and a presignature's file, which gets the right stamp."""
+
+    PREFIX = 1
+
+    def __init__(self, folder):
+        pools = [pool_of(sample_homes(curve, folder / curve)[1]) for curve in (ECDSA, BBS)]
+        self._stored = [(pool, pool.ids()[0]) for pool in pools]
+        texts = [pool._path(id).read_bytes() for pool, id in self._stored]
+        self._sealed = [bytes.fromhex(json.loads(text)["sealed"]) for text in texts]
+        self.seeds = [bytes([curve]) + text for curve, text in enumerate(texts)]
+
+    def feed(self, data):
+        curve = sum(data[:1]) % len(self._stored)
+        pool, id = self._stored[curve]
+        pool._path(id).write_bytes(data[1:])
+        pool._path(id, "stamp").write_text(pool._stamp(id))
+        if pool.load(id) is None:
+            return False
+        assert _read(pool._path(id), "presignature", "sealed") == self._sealed[curve]
+        return True
+
+
 TARGETS = {
     "card": CardFile,
     "ceremony": CeremonyFile,
@@ -227,4 +252,5 @@ TARGETS = {
     "amt-parameters": AmtParameters,
     "amt-key": AmtKey,
     "home": HomeFile,
+    "pool": PoolFile,
 }

@@ -6,6 +6,7 @@ The other arguments are libFuzzer's. An input that fails is saved as `crash-...`
 that file in place of the options.
 """
 
+import logging
 import os
 import sys
 from pathlib import Path
@@ -32,6 +33,7 @@ def main():
     if len(sys.argv) < 2 or sys.argv[1] not in TARGETS:
         sys.exit(f"{__doc__}\nThe targets are: {', '.join(TARGETS)}.")
     name, arguments = sys.argv[1], sys.argv[2:]
+    logging.disable()  # A damaged input may draw a warning, thousands of times a second.
     with TemporaryDirectory() as scratch:
         target = TARGETS[name](Path(scratch))
         if not any(Path(argument).is_file() for argument in arguments):
