@@ -4,7 +4,6 @@ import shutil
 import sqlite3
 from contextlib import closing
 from functools import partial
-from types import SimpleNamespace
 
 from msgspec import MsgspecError, msgpack
 
@@ -13,7 +12,7 @@ from adkg.service import audit, beacon
 from tests.fuzz.files import FORMATS
 from tests.fuzz.refusals import accepts
 from tests.fuzz.structure import MSGPACK, Structured
-from tests.support.beacons import HOURLY, simulated_beacon
+from tests.support.beacons import HOURLY, chain_of, simulated_beacon
 from tests.support.validators import HOODI
 
 
@@ -35,8 +34,7 @@ def _read_audit(folder):
 def _read_rounds(record, folder):
     rounds = beacon.open_rounds(folder)
     try:
-        desk = SimpleNamespace(clock=lambda: HOURLY.due_at(7))
-        chain = beacon.Chain(desk, SimpleNamespace(name="default", record=record), rounds)
+        chain = chain_of(record, rounds, now=HOURLY.due_at(7))
         missed = list(chain._missed())
         for round in range(1, 7):
             assert isinstance(chain.signature(round), type(None) if round in missed else bytes)

@@ -11,7 +11,6 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from types import SimpleNamespace
 
 import aiohttp
 import pytest
@@ -26,7 +25,7 @@ from adkg.service.proposal import Proposal, name_of
 from adkg.service.simulation import APPROVE_ALL, Cluster
 from adkg.sim.clock import run_virtually
 from tests.support import loopback
-from tests.support.beacons import HOURLY, simulated_beacon
+from tests.support.beacons import HOURLY, chain_of, simulated_beacon
 from tests.support.commands import COMMAND, adkg_json, environment, finish, refusal, wait_for
 from tests.support.commands import adkg as command_line
 from tests.support.services import ASK, REFUSE, Committee, decisions, fetch, pending, rule
@@ -329,12 +328,6 @@ async def test_a_policy_that_refuses_everything_stops_that_members_part(beacons)
     await beacons.start(3)
     await beacons.until(5)
     assert all(stored(beacons.chains[j]) == up_to(5) for j in (1, 2, 3))
-
-
-def chain_of(record, rounds, name="default", now=0):
-    """One that signs nothing."""
-    key = SimpleNamespace(name=name, record=record)
-    return Chain(SimpleNamespace(clock=lambda: now), key, rounds)
 
 
 def test_a_file_of_version_1_still_opens(tmp_path):

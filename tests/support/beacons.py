@@ -1,9 +1,12 @@
 """A simulated beacon, whose key follows from a seed."""
 
+from types import SimpleNamespace
+
 from msgspec.structs import replace
 
 from adkg.ceremony.beacon import Beacon
 from adkg.ceremony.ceremony import Ceremony
+from adkg.service.beacon import Chain
 from adkg.sim.actors import made_up_ceremony
 from adkg.sim.conditions import Conditions
 from adkg.sim.schedules import Schedule
@@ -22,3 +25,9 @@ def simulated_beacon(out=None, beacon=HOURLY):
     if out:
         simulation.save(out, report.record)
     return report
+
+
+def chain_of(record, rounds, name="default", now=0):
+    """One that signs nothing."""
+    key = SimpleNamespace(name=name, record=record)
+    return Chain(SimpleNamespace(clock=lambda: now), key, rounds)
